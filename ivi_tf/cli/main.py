@@ -1,0 +1,27 @@
+"""`ivi`: one command, with a verb per task."""
+
+import sys
+from collections.abc import Sequence
+
+from absl.flags import argparse_flags
+
+from ivi_tf import __version__
+from ivi_tf.cli import dataset
+from ivi_tf.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse_flags.ArgumentParser(
+        prog="ivi", description="Train a GAN with sliders from yes/no labels, and use it.", inherited_absl_flags=None
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (dataset,):
+        module.add_commands(commands)
+    flags = parser.parse_args(arguments)
+    try:
+        flags.run(flags)
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

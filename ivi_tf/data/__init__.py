@@ -1,0 +1,1 @@
+"""Data sets: the stored format, their sources and their labels."""

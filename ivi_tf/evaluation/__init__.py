@@ -1,0 +1,1 @@
+"""Measures of quality, control and identity."""
