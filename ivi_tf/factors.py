@@ -1,7 +1,11 @@
 """Intra-class variation isolation: a yes/no label becomes a vector of continuous parameters, rho."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from ivi_tf.errors import UserError, unknown
 
@@ -18,6 +22,7 @@ class Factor:
     size: int = 2  # Number of parameters.
     columns: tuple[str, ...] = ()  # The one label column it is learnt from; for "given", a column per parameter.
     negated: bool = False  # The factor is on where its label says no.
+    unit: float = 1.0  # The networks see the parameters divided by this: a "given" column may be in degrees.
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -25,6 +30,20 @@ class Factor:
         if self.size < 1 or (self.kind == "binary" and self.size != 1):
             allowed = "1" if self.kind == "binary" else "1 or more"
             raise UserError(f"The {self.kind} factor '{self.name}' cannot have size {self.size}. Use {allowed}.")
+
+    @property
+    def label_size(self) -> int:
+        """How many labels the discriminator sees for it."""
+        return self.size if self.kind == "given" else 1
+
+    def draw(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Eq. 4 and Appendix C: labels [N, label_size] -> parameters [N, size], zero where the label is."""
+        if self.kind in ("binary", "given"):
+            return labels
+        normal = rng.standard_normal((len(labels), self.size), np.float32)
+        if self.kind == "unit":
+            normal /= np.linalg.norm(normal, axis=1, keepdims=True).clip(1e-12)
+        return labels * (np.abs(normal) if self.kind == "positive" else normal)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Factor":
@@ -40,3 +59,53 @@ FACE_FACTORS = (
     Factor("age", "positive", 1, ("Young",), negated=True),
     Factor("glasses", "unit", 2, ("Eyeglasses",)),
 )
+
+
+def split(values: Any, widths: Sequence[int]) -> list[Any]:
+    """The consecutive groups of columns of an array or a tensor."""
+    ends = np.cumsum(widths, dtype=int).tolist()
+    return [values[:, end - width : end] for width, end in zip(widths, ends, strict=True)]
+
+
+def join(parts: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """The inverse of `split`, as float32. No parts give [count, 0]."""
+    return np.concatenate([np.zeros((count, 0)), *parts], axis=1, dtype=np.float32)
+
+
+def draw_rho(factors: Sequence[Factor], labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Every factor's parameters, side by side, for rows of the label table."""
+    parts = split(labels, [factor.label_size for factor in factors])
+    return join([factor.draw(part, rng) for factor, part in zip(factors, parts, strict=True)], len(labels))
+
+
+def mask(factors: Sequence[Factor], names: Sequence[str]) -> np.ndarray:
+    """1 at the parameters of the named factors, and 0 at the rest."""
+    return np.array([factor.name in names for factor in factors for _ in range(factor.size)], np.float32)
+
+
+def find(factors: Sequence[Factor], name: str) -> Factor:
+    for factor in factors:
+        if factor.name == name:
+            return factor
+    raise unknown("factor", name, [factor.name for factor in factors])
+
+
+def assemble_rho(factors: Sequence[Factor], values: Mapping[str, ArrayLike], count: int) -> np.ndarray:
+    """Rho for `count` pictures. A factor's value is one vector for all or one per picture; left out, it is zero."""
+    parts = {factor.name: np.zeros((count, factor.size)) for factor in factors}
+    for name, value in values.items():
+        size = find(factors, name).size
+        try:
+            array = np.atleast_1d(np.asarray(value, np.float32))
+            if array.ndim == 1 and size == 1:
+                array = array[:, None]
+            if array.shape[-1] != size or not np.isfinite(array).all():
+                raise ValueError
+            parts[name] = np.broadcast_to(array, (count, size))
+        except (ValueError, TypeError):
+            example = ",".join(["1"] + ["0"] * (size - 1))
+            raise UserError(
+                f"The factor '{name}' takes {size} finite number(s), such as {name}={example}, "
+                f"or a row of them per picture. It was given {value!r}."
+            ) from None
+    return join(list(parts.values()), count)

@@ -1,0 +1,68 @@
+"""The progressive discriminator."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf.networks.layers import Conv, Dense, Network, blend, leaky_relu, minibatch_stddev, pool
+from ivi_tf.networks.layout import Layout
+
+
+class Verdict(NamedTuple):
+    scores: tf.Tensor  # [N]; higher is more real.
+    logits: tf.Tensor  # [N, L], of the labels; [N, 0] where the labels are input channels.
+    readout: tf.Tensor  # [N, P], the parameters as read from the picture; [N, 0] without that head.
+
+
+class Discriminator(Network):
+    def __init__(self, layout: Layout, rng: np.random.Generator, dtype: str = "float32", readout: bool = False) -> None:
+        super().__init__(dtype)
+        self.layout, networks, width = layout, layout.networks, layout.width
+        options: dict[str, Any] = {"wscale": networks.use_wscale, "spectral": networks.spectral_norm}
+        options |= {"rng": rng, "dtype": dtype}
+        self.planes = layout.label_size if networks.conditioning == "channels" else 0
+        self.heads = (1, layout.label_size - self.planes, layout.rho_size if readout else 0)
+        self.second_conv = "Conv1_down" if networks.fused_scale else "Conv1"
+        for side in layout.sides:
+            self.parts[f"FromRGB_lod{layout.level(side)}"] = Conv(
+                layout.channels + self.planes, width(side), size=1, **options
+            )
+        for side in layout.sides[1:]:
+            self.parts[f"{side}x{side}/Conv0"] = Conv(width(side), width(side), **options)
+            self.parts[f"{side}x{side}/{self.second_conv}"] = Conv(
+                width(side), width(side // 2), resample="down" if networks.fused_scale else None, **options
+            )
+        self.parts["4x4/Conv"] = Conv(width(4) + (networks.mbstd_group_size > 1), width(4), **options)
+        self.parts["4x4/Dense0"] = Dense(16 * width(4), width(2), **options)
+        self.parts["4x4/Dense1"] = Dense(width(2), sum(self.heads), gain=1.0, **options)
+
+    def call(self, images: tf.Tensor, labels: tf.Tensor, fade: tf.Tensor | None = None, batches: int = 1) -> Verdict:
+        """Judge images [N, side, side, C] of any of the sides, with their labels [N, L].
+
+        `fade` is the weight of the path from the next smaller side. None: that path is absent.
+        `images` may hold several equal `batches`, which do not affect each other.
+        """
+        networks, side = self.layout.networks, images.shape[1]
+        x = self._from_rgb(images, labels)
+        for each in reversed(self.layout.sides[1 : side.bit_length() - 2]):
+            for name in ("Conv0", self.second_conv):
+                x = leaky_relu(self.parts[f"{each}x{each}/{name}"](x))
+            if not networks.fused_scale:
+                x = pool(x)
+            if each == side and fade is not None:
+                x = blend(x, self._from_rgb(pool(images), labels), fade)
+        if networks.mbstd_group_size > 1:
+            x = minibatch_stddev(x, networks.mbstd_group_size, batches)
+        x = leaky_relu(self.parts["4x4/Conv"](x))
+        x = leaky_relu(self.parts["4x4/Dense0"](tf.reshape(tf.transpose(x, [0, 3, 1, 2]), [-1, 16 * x.shape[-1]])))
+        score, logits, readout = tf.split(self.parts["4x4/Dense1"](tf.cast(x, tf.float32)), self.heads, 1)
+        scores = tf.reshape(score, [-1])
+        if networks.conditioning == "projection" and self.heads[1]:
+            scores += tf.reduce_sum(logits * labels, 1) / math.sqrt(self.heads[1])
+        return Verdict(scores, logits, readout)
+
+    def _from_rgb(self, images: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        layer = self.parts[f"FromRGB_lod{self.layout.level(images.shape[1])}"]
+        return leaky_relu(layer(tf.cast(images, self.compute_dtype), labels if self.planes else None))

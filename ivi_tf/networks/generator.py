@@ -1,0 +1,91 @@
+"""The progressive generator."""
+
+import math
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf.factors import mask, split
+from ivi_tf.networks.layers import GAIN, Conv, Dense, Network, blend, enlarge, leaky_relu, pixel_norm
+from ivi_tf.networks.layout import Layout
+
+# How sharply a factor's switch turns on as its parameters leave zero: it is three quarters on at a length of 0.25.
+SWITCH_SLOPE = 4.0
+
+
+class Generator(Network):
+    def __init__(self, layout: Layout, rng: np.random.Generator, dtype: str = "float32") -> None:
+        super().__init__(dtype)
+        self.layout, networks, width = layout, layout.networks, layout.width
+        self.switched = [networks.switches and factor.kind not in ("binary", "given") for factor in layout.factors]
+        options: dict[str, Any] = {"wscale": networks.use_wscale, "orthogonal": networks.orthogonal_init}
+        options |= {"rng": rng, "dtype": dtype}
+        inputs = layout.latent_size + layout.rho_size + sum(self.switched)
+        self.parts["4x4/Dense"] = Dense(inputs, width(4), to_4x4=True, gain=GAIN / 4, **options)
+        self.parts["4x4/Conv"] = Conv(width(4), width(4), **options)
+        self.first_conv = "Conv0_up" if networks.fused_scale else "Conv0"
+        for side in layout.sides[1:]:
+            self.parts[f"{side}x{side}/{self.first_conv}"] = Conv(
+                width(side // 2), width(side), resample="up" if networks.fused_scale else None, **options
+            )
+            self.parts[f"{side}x{side}/Conv1"] = Conv(width(side), width(side), **options)
+        for side in layout.sides:
+            self.parts[self._to_rgb(side)] = Conv(width(side), layout.channels, size=1, gain=1.0, **options)
+
+    def call(self, latents: tf.Tensor, rho: tf.Tensor, side: int, fade: tf.Tensor | None = None) -> tf.Tensor:
+        """Latents [N, Z] and parameters [N, P] -> float32 [N, side, side, C], nominally in [-1, 1].
+
+        `fade` is the weight of the next smaller side's picture. None: that path is absent.
+        """
+        additive = self.layout.networks.additive
+        if not additive:
+            return self._synthesise(latents, rho, side, fade)
+        # Eq. 8. The second pass zeroes only the lighting, so that the two pictures line up.
+        ambient = rho * (1 - mask(self.layout.factors, [additive]))
+        both = self._synthesise(tf.concat([latents, latents], 0), tf.concat([rho, ambient], 0), side, fade)
+        return tf.add(*tf.split(both, 2)) / 2
+
+    def convolutions(self, side: int) -> list[Conv]:
+        """The convolutions that make a picture of this side."""
+        return [self.parts[name] for each in self._sides_to(side) for name in self._block(each)] + [
+            self.parts[self._to_rgb(side)]
+        ]
+
+    def _sides_to(self, side: int) -> list[int]:
+        return [each for each in self.layout.sides if each <= side]
+
+    def _block(self, side: int) -> list[str]:
+        return ["4x4/Conv"] if side == 4 else [f"{side}x{side}/{self.first_conv}", f"{side}x{side}/Conv1"]
+
+    def _to_rgb(self, side: int) -> str:
+        return f"ToRGB_lod{self.layout.level(side)}"
+
+    def _inputs(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+        factors, networks = self.layout.factors, self.layout.networks
+        inputs = [tf.math.erf(latents / math.sqrt(2)) if networks.uniform_latents else latents]
+        for factor, part, switched in zip(factors, split(rho, [f.size for f in factors]), self.switched, strict=True):
+            inputs.append(part * (networks.rho_scale / factor.unit))
+            if switched:
+                length = tf.sqrt(tf.reduce_sum(tf.square(part), 1, keepdims=True) + 1e-12)
+                inputs.append(networks.rho_scale * tf.tanh(SWITCH_SLOPE * length))
+        x = tf.concat(inputs, 1)
+        return pixel_norm(x, networks.pixelnorm_epsilon) if networks.normalize_latents else x
+
+    def _activate(self, x: tf.Tensor) -> tf.Tensor:
+        networks = self.layout.networks
+        x = leaky_relu(x) if networks.use_leakyrelu else tf.nn.relu(x)
+        return pixel_norm(x, networks.pixelnorm_epsilon) if networks.use_pixelnorm else x
+
+    def _synthesise(self, latents: tf.Tensor, rho: tf.Tensor, side: int, fade: tf.Tensor | None) -> tf.Tensor:
+        x = coarse = self._activate(self.parts["4x4/Dense"](tf.cast(self._inputs(latents, rho), self.compute_dtype)))
+        for each in self._sides_to(side):
+            coarse = x
+            if each > 4 and not self.layout.networks.fused_scale:
+                x = enlarge(x)
+            for name in self._block(each):
+                x = self._activate(self.parts[name](x))
+        images = tf.cast(self.parts[self._to_rgb(side)](x), tf.float32)
+        if fade is None:
+            return images
+        return blend(images, enlarge(tf.cast(self.parts[self._to_rgb(side // 2)](coarse), tf.float32)), fade)

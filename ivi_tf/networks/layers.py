@@ -1,0 +1,181 @@
+"""The progressive GAN's layers, with NVIDIA's weight names and layouts."""
+
+import math
+from typing import Any, Literal
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+GAIN = math.sqrt(2)
+
+# Turns a 3x3 kernel into the 4x4 one of a fused layer, the sum of its four shifts by a pixel. As one product it is
+# far cheaper to differentiate than padding and slicing.
+_SHIFTS = np.eye(4, 3) + np.eye(4, 3, -1)
+_WIDEN = np.kron(_SHIFTS, _SHIFTS).astype(np.float32)
+
+
+def leaky_relu(x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.leaky_relu(x, 0.2)
+
+
+def pixel_norm(x: tf.Tensor, epsilon: float = 1e-8) -> tf.Tensor:
+    if x.dtype == tf.float16:  # Its squares would overflow, and epsilon would vanish.
+        return tf.cast(pixel_norm(tf.cast(x, tf.float32), epsilon), x.dtype)
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + epsilon)
+
+
+def enlarge(x: tf.Tensor, factor: int = 2) -> tf.Tensor:
+    """Nearest-neighbour enlargement."""
+    return x if factor == 1 else tf.nn.depth_to_space(tf.concat([x] * factor**2, -1), factor)
+
+
+def pool(x: tf.Tensor, factor: int = 2) -> tf.Tensor:
+    return x if factor == 1 else tf.nn.avg_pool2d(x, factor, factor, "VALID")
+
+
+def blend(fine: tf.Tensor, coarse: tf.Tensor, fade: tf.Tensor | float) -> tf.Tensor:
+    """`fade` is the weight of the coarser path, the fractional part of the level of detail."""
+    return fine + (coarse - fine) * tf.cast(fade, fine.dtype)
+
+
+def minibatch_stddev(x: tf.Tensor, group_size: int, batches: int = 1) -> tf.Tensor:
+    """Append each group's mean standard deviation as a channel. Groups are strided, and stay within each of the
+    `batches` equal batches that `x` holds one after the other."""
+    count, height, width, _ = x.shape
+    size = min(group_size, count // batches)
+    grouped = tf.reshape(tf.cast(x, tf.float32), [batches, size, count // batches // size, -1])
+    variance = tf.reduce_mean(tf.square(grouped - tf.reduce_mean(grouped, 1, keepdims=True)), 1, keepdims=True)
+    spread = tf.reduce_mean(tf.sqrt(variance + 1e-8), -1, keepdims=True)
+    plane = tf.reshape(tf.tile(spread, [1, size, 1, height * width]), [count, height, width, 1])
+    return tf.concat([x, tf.cast(plane, x.dtype)], -1)
+
+
+class Weighted(keras.layers.Layer):
+    """A kernel and a bias, stored in float32. With `wscale`, the kernel is stored at unit scale and brought to He's on
+    every use: the equalised learning rate."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        rng: np.random.Generator,
+        *,
+        gain: float = GAIN,
+        outputs_axis: int = -1,
+        bias_size: int = 0,  # 0: one per output.
+        wscale: bool = True,
+        orthogonal: bool = False,
+        spectral: bool = False,
+        dtype: str = "float32",
+    ) -> None:
+        super().__init__(dtype=dtype, autocast=False)
+        self.outputs_axis, outputs = outputs_axis, shape[outputs_axis]
+        self.fan_in = math.prod(shape) // outputs
+        he = gain / math.sqrt(self.fan_in)
+        self.scale, self.stored_scale = (he, 1.0) if wscale else (1.0, he)
+        start = rng.standard_normal(shape, np.float32)
+        if orthogonal:
+            start = _orthogonalise(start, outputs_axis)
+        self.weight = self._variable("weight", start * self.stored_scale)
+        self.bias = self._variable("bias", np.zeros(bias_size or outputs))
+        self.singular_vector = None
+        if spectral:
+            self.singular_vector = self._variable("singular_vector", np.full((1, outputs), outputs**-0.5), False)
+        self.built = True
+
+    def _variable(self, name: str, value: np.ndarray, trainable: bool = True) -> keras.Variable:
+        start = tf.constant(value, tf.float32)
+        return self.add_weight(
+            name=name, shape=value.shape, initializer=lambda *_, **__: start, trainable=trainable, autocast=False
+        )
+
+    def filters(self) -> tf.Tensor:
+        """[outputs, fan_in]: a filter to a row, each of about unit length at the start."""
+        moved = keras.ops.moveaxis(self.weight, self.outputs_axis, 0)
+        return tf.reshape(moved, [-1, self.fan_in]) / (self.stored_scale * math.sqrt(self.fan_in))
+
+    def kernel(self) -> tf.Tensor:
+        """The kernel as it is applied, in float32."""
+        weight = tf.convert_to_tensor(self.weight)
+        if self.singular_vector is None:
+            return weight * self.scale
+        return weight / tf.norm(tf.matmul(self.singular_vector, tf.reshape(weight, [self.fan_in, -1]), transpose_b=True))
+
+    def iterate_power(self) -> None:
+        """Bring the estimate of the largest singular value, for spectral normalisation, a step closer."""
+        if self.singular_vector is not None:
+            filters = self.filters()
+            moved = tf.matmul(tf.matmul(self.singular_vector, filters), filters, transpose_b=True)
+            self.singular_vector.assign(tf.math.l2_normalize(moved))
+
+    def add_bias(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.bias_add(x, tf.cast(self.bias, x.dtype))
+
+
+def _orthogonalise(normal: np.ndarray, outputs_axis: int) -> np.ndarray:
+    """Orthogonal filters (or, where they outnumber their inputs, orthogonal columns) with entries of unit power."""
+    moved = np.moveaxis(normal, outputs_axis, 0)
+    rows = moved.reshape(len(moved), -1)
+    tall = len(rows) > rows.shape[1]
+    q, r = np.linalg.qr(rows if tall else rows.T)
+    q *= np.sign(np.diag(r)) * math.sqrt(max(rows.shape))
+    return np.moveaxis((q if tall else q.T).reshape(moved.shape), 0, outputs_axis)
+
+
+class Dense(Weighted):
+    """With `to_4x4`, the outputs are a 4x4 picture in NVIDIA's order, with a bias per channel."""
+
+    def __init__(self, inputs: int, outputs: int, to_4x4: bool = False, **options: Any) -> None:
+        super().__init__((inputs, outputs * (16 if to_4x4 else 1)), bias_size=outputs, **options)
+        self.to_4x4 = to_4x4
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        x = tf.matmul(x, tf.cast(self.kernel(), x.dtype))
+        if self.to_4x4:
+            x = tf.transpose(tf.reshape(x, [-1, self.bias.shape[0], 4, 4]), [0, 2, 3, 1])
+        return self.add_bias(x)
+
+
+class Conv(Weighted):
+    """A convolution. "up" and "down" are NVIDIA's fused layers, which double or halve the side as they convolve."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        size: int = 3,
+        resample: Literal["up", "down", "stride"] | None = None,
+        **options: Any,
+    ) -> None:
+        channels = (outputs, inputs) if resample == "up" else (inputs, outputs)
+        super().__init__((size, size, *channels), outputs_axis=-2 if resample == "up" else -1, **options)
+        self.resample = resample
+
+    def call(self, x: tf.Tensor, planes: tf.Tensor | None = None) -> tf.Tensor:
+        """`planes` [N, L] are further input channels, each constant over the picture, of a 1x1 convolution. They
+        amount to a bias per sample, so they are never tiled."""
+        kernel = self.kernel()
+        if self.resample in ("up", "down"):
+            widen = _WIDEN if self.resample == "up" else _WIDEN / 4
+            kernel = tf.reshape(tf.matmul(widen, tf.reshape(kernel, [9, -1])), [4, 4, *kernel.shape[2:]])
+        kernel = tf.cast(kernel, x.dtype)
+        if self.resample == "up":
+            shape = [x.shape[0] or tf.shape(x)[0], 2 * x.shape[1], 2 * x.shape[2], kernel.shape[2]]
+            return self.add_bias(tf.nn.conv2d_transpose(x, kernel, shape, 2, "SAME"))
+        if planes is None:
+            return self.add_bias(tf.nn.conv2d(x, kernel, 2 if self.resample else 1, "SAME"))
+        kernel, for_planes = tf.split(kernel, [x.shape[-1], planes.shape[-1]], 2)
+        offsets = self.add_bias(tf.matmul(tf.cast(planes, x.dtype), tf.reshape(for_planes, for_planes.shape[2:])))
+        return tf.nn.conv2d(x, kernel, 1, "SAME") + offsets[:, None, None]
+
+
+class Network(keras.Model):
+    """A model whose layers, and so whose stored weights, have names like NVIDIA's "8x8/Conv1"."""
+
+    def __init__(self, dtype: str) -> None:
+        super().__init__(dtype=dtype, autocast=False)
+        self.parts: dict[str, keras.layers.Layer] = {}
+        self.built = True
+
+    def named_variables(self) -> dict[str, tf.Variable]:
+        return {f"{scope}/{v.name}": v.value for scope, layer in self.parts.items() for v in layer.weights}

@@ -1,0 +1,57 @@
+"""Everything that fixes the shapes of a generator and its discriminator."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from ivi_tf.config import Networks, override
+from ivi_tf.factors import Factor
+
+
+@dataclass(frozen=True)
+class Layout:
+    networks: Networks
+    channels: int = 3
+    factors: tuple[Factor, ...] = ()
+
+    @property
+    def resolution(self) -> int:
+        return self.networks.resolution
+
+    @property
+    def sides(self) -> list[int]:
+        return [2**power for power in range(2, self.resolution.bit_length())]
+
+    @property
+    def latent_size(self) -> int:
+        return self.networks.latent_size or self.width(2)
+
+    @property
+    def rho_size(self) -> int:
+        return sum(factor.size for factor in self.factors)
+
+    @property
+    def label_size(self) -> int:
+        return sum(factor.label_size for factor in self.factors)
+
+    def width(self, side: int) -> int:
+        """The channels of the block of this side."""
+        options = self.networks
+        return max(1, min(int(options.fmap_base / (side / 2) ** options.fmap_decay), options.fmap_max))
+
+    def level(self, side: int) -> int:
+        """The level of detail at which this side is the output: 0 for the largest."""
+        return (self.resolution // side).bit_length() - 1
+
+    def active(self, lod: float) -> tuple[int, float]:
+        """The largest side in use at a level of detail, and the weight of the path that it fades in over."""
+        return self.resolution >> math.floor(lod), lod % 1
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Layout":
+        factors = tuple(map(Factor.from_json, fields["factors"]))
+        return cls(override(Networks(), fields["networks"]), fields["channels"], factors)
