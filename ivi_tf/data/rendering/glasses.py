@@ -3,40 +3,36 @@
 import numpy as np
 
 from ivi_tf.data.rendering.person import Person, blend
-from ivi_tf.data.rendering.scene import Hit, Scene, blob, ramp, vector
+from ivi_tf.data.rendering.scene import Hit, Scene, blob, dot, vector
 
-FRAMES = ((110, 24, 30), (62, 34, 22), (16, 16, 18), (18, 18, 22), (26, 44, 96))
+FRAMES = ((92, 16, 24), (44, 24, 16), (16, 16, 18), (18, 18, 22), (20, 34, 80))
 TINTS = ((70, 40, 16), (18, 20, 22), (20, 44, 84))
-FRONT = 0.93  # The plane of the lenses.
+FRONT = 0.86  # The plane of the lenses.
 
 
 class Glasses:
     def __init__(self, scene: Scene, who: Person, rng: np.random.Generator) -> None:
         self.scene, self.who = scene, who
-        self.squareness, self.height, self.rim = rng.uniform(2, 4), rng.uniform(0.15, 0.22), rng.uniform(0.024, 0.04)
+        self.squareness, self.height, self.rim = rng.uniform(2, 4), rng.uniform(0.15, 0.22), rng.uniform(0.03, 0.044)
         self.frame, self.tint = blend(FRAMES, rng.random()), blend(TINTS, rng.random())
         self.darkness = 0.12 + 0.78 * rng.random() ** 2.5
 
-    def paint_arm(self, side: int) -> None:
-        """The arm runs from the hinge to the ear; its picture is the line between theirs."""
+    def paint_arm(self, head: Hit, side: int) -> None:
         scene = self.scene
-        hinge, ear = (
-            vector(side * (self.who.eye_x + 0.29), 0.05, FRONT),
-            vector(side * (self.who.width + 0.03), 0.06, 0),
-        )
+        hinge = vector(side * (self.who.eye_x + 0.29), 0.05, FRONT)
+        arm = vector(side * (self.who.width + 0.06), 0.05, 0.1) - hinge
         pixels = np.flatnonzero(np.abs(scene.origin[1]) < 0.6)
         flatten = np.eye(3, dtype=np.float32) - scene.view @ scene.view.T
-        offset, arm = flatten @ (scene.origin.take(pixels, 1) - hinge), flatten @ (ear - hinge)
-        along = (arm.T @ offset / (arm.T @ arm + 1e-6)).clip(0, 1)
-        scene.paint(pixels, self.frame, scene.stroke(np.linalg.norm(offset - arm * along, axis=0), 0.8 * self.rim))
+        offset, seen = flatten @ (scene.origin.take(pixels, 1) - hinge), flatten @ arm
+        along = (dot(seen, offset) / (dot(seen, seen) + 1e-6)).clip(0, 1)
+        cover = scene.stroke(np.linalg.norm(offset - seen * along, axis=0), 0.8 * self.rim)
+        scene.paint(pixels, self.frame, cover * scene.clear_of(head, pixels, hinge + arm * along))
 
     def paint_front(self, head: Hit) -> None:
         scene = self.scene
         plane = scene.origin + scene.view * ((FRONT - scene.origin[2]) / scene.view[2])
-        visible = np.ones_like(plane[0])
-        visible[head.pixels] = ramp(head.point[2], FRONT + 0.04, FRONT)  # The nose passes through the plane.
         pixels = np.flatnonzero((np.abs(plane[0]) < 0.8) & (np.abs(plane[1]) < 0.4))
-        x, y, visible = np.abs(plane[0][pixels]), plane[1][pixels], visible[pixels]
+        x, y, visible = np.abs(plane[0][pixels]), plane[1][pixels], scene.clear_of(head, pixels, plane.take(pixels, 1))
         centre, width, power = self.who.eye_x + 0.02, self.who.eye_x - 0.055, self.squareness
         across, up = np.abs(x - centre) / width + 1e-3, np.abs(y + 0.02) / self.height + 1e-3
         radius = (across**power + up**power) ** (1 / power)

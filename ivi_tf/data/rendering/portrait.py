@@ -13,8 +13,8 @@ from ivi_tf.data.rendering.scene import Array, Scene, rotation, vector
 
 BACKDROPS = ((206, 200, 190), (176, 196, 186), (164, 188, 208), (150, 162, 186), (190, 184, 200))
 SHIRTS = ((140, 58, 62), (66, 68, 78), (48, 72, 120), (60, 118, 122), (222, 222, 218))
-FIELD = 2.8  # The side of the picture.
-EYE_LINE = 0.43  # From the top, as a share of the side.
+FIELD = 2.62  # The side of the picture.
+EYE_LINE = 0.425  # From the top, as a share of the side.
 PIVOT = vector(0, 0, 0.4)  # Close behind the eyes, so that they move little, as in an aligned crop.
 MIN_RAYS = 64  # Along a side. With fewer, shading and creases would alias, so small pictures are averaged down.
 MAX_RAYS = 2**14  # Traced at once, which bounds memory.
@@ -50,17 +50,16 @@ def _paint(faces: Faces, row: int, screen: Array, pixel: float) -> Array:
     shirt = blend(SHIRTS, rng.random())
     glasses = Glasses(scene, who, rng) if faces.labels["Eyeglasses"][row] else None
     hair = Hair(scene, who)
-    near = 1 if value["yaw"] > 0 else -1
 
     hair.paint_behind()
     paint_body(upright, who, shirt)
-    paint_ear(scene, who, -near)
-    if glasses:
-        glasses.paint_arm(-near)
     head = paint_head(scene, who)
-    paint_ear(scene, who, near)
+    for side in (-1, 1):
+        if hair.shows_ears:
+            paint_ear(scene, who, head, side)
+        if glasses:
+            glasses.paint_arm(head, side)
     hair.paint_over(head)
     if glasses:
-        glasses.paint_arm(near)
         glasses.paint_front(head)
     return colour

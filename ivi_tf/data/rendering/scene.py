@@ -1,7 +1,7 @@
 """Rays, light and paint: what every part of a portrait is drawn with.
 
 Points are float32 [3, N] in the head's frame, in units of 10 cm: x to the image's right, y up from the eyes, z out of
-the face. Colours are [3, N] or [3, 1] in [0, 1]. The camera is orthographic, and parts are painted back to front.
+the face. Colours are [3, N] or [3, 1] in [0, 1]. The camera is orthographic; later parts are painted over earlier.
 """
 
 import math
@@ -100,12 +100,18 @@ class Scene(NamedTuple):
         steepness = np.sqrt(dot(slope, slope)) + 1e-6
         return Hit(pixels[near], point, slope / steepness, (1 - miss[near]) / (2 * steepness))
 
+    def clear_of(self, solid: Hit, pixels: Array, point: Array) -> Array:
+        """The share of each point's pixel that a solid does not hide."""
+        depth, cover = np.zeros((2, self.origin.shape[1]), np.float32)
+        depth[solid.pixels], cover[solid.pixels] = dot(solid.point, self.view), self.edge(solid.inset)
+        return 1 - cover[pixels] * self.edge(depth[pixels] - dot(point, self.view), 0.04)
+
     def shade(self, albedo: Array, normal: Array, gloss: Array | float = 0, unshadowed: Array | float = 1) -> Array:
         """Light a surface with soft, symmetric ambient light and the lamp."""
         facing = np.maximum(dot(normal, self.view), 0)
-        ambient = 0.56 + 0.42 * facing + 0.13 * normal[1]
+        ambient = 0.56 + 0.4 * facing + 0.13 * normal[1]
         lamp = ramp(dot(normal, self.light), -0.12, 1) * unshadowed
-        level = ambient * (1 - 0.68 * self.strength) + 0.92 * self.strength * lamp
+        level = ambient * (1 - 0.68 * self.strength) + 0.8 * self.strength * lamp
         halfway = unit(self.view + self.strength * self.light + vector(0, 0.25, 0))
         shine = gloss * blob(1 - dot(normal, halfway) + 0.1, 0.16) * level
         # Red scatters furthest under skin, so shadows are warm and not grey.
