@@ -1,0 +1,46 @@
+"""Reading many picture files, some of which may be broken."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from PIL import Image
+
+from ivi_tf.data.pictures import BrokenPictureError, SourceFile, open_picture, read_picture
+from ivi_tf.data.records import RESOLUTIONS
+from ivi_tf.errors import UserError
+
+Result = TypeVar("Result")
+
+
+def read_each(
+    files: Sequence[SourceFile],
+    skip_broken: bool,
+    prepare: Callable[[Image.Image], Result],
+    size: tuple[int, int] | None = None,
+) -> tuple[list[Result], dict[int, str]]:
+    """What `prepare` makes of each picture, and why the others were skipped. `size` is one that all must have."""
+    results, skipped = [], {}
+    for position, file in enumerate(files):
+        try:
+            picture = read_picture(file)
+            if size and picture.size != size:
+                raise BrokenPictureError(
+                    f"{file} is {picture.width}x{picture.height}, not {size[0]}x{size[1]}. Use the aligned images."
+                )
+            results.append(prepare(picture))
+        except BrokenPictureError as error:
+            if not skip_broken:
+                raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
+            skipped[position] = str(error)
+    return results, skipped
+
+
+def native_resolution(files: Sequence[SourceFile], across: int = 1) -> int:
+    """The largest resolution that at least half of the pictures fill, when each holds `across` images in a row."""
+    sides = []
+    for file in files[:: len(files) // 1000 + 1]:
+        with suppress(BrokenPictureError), open_picture(file) as picture:
+            sides.append(min(picture.width // across, picture.height))
+    median = sorted(sides)[len(sides) // 2] if sides else 0
+    return max((side for side in RESOLUTIONS if side <= median), default=RESOLUTIONS[0])

@@ -1,0 +1,170 @@
+"""Finding and reading the pictures that people have: any common format, in folders or a zip."""
+
+import io
+import os
+import unicodedata
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ivi_tf.errors import UserError
+
+ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".gif")
+# Pillow goes by content, not ending, and for some formats that it knows it would start another program.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+MAX_PIXELS = 160_000_000
+MAX_MEMBER_BYTES = 2**30
+MAX_EXPANSION = 200  # Of a whole zip, once it unpacks to more than MAX_MEMBER_BYTES.
+
+
+class BrokenPictureError(UserError):
+    """One picture cannot be read; others may be fine."""
+
+
+@lru_cache(maxsize=2)
+def _archive(path: Path, modified: int) -> zipfile.ZipFile:
+    """Kept open, because reading a large zip's directory takes far longer than reading one picture."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile as error:
+        raise UserError(f"{path} is truncated or is not a zip ({error}). Download or pack it again.") from error
+    sizes = [member.file_size for member in archive.infolist()]
+    limit = max(MAX_MEMBER_BYTES, MAX_EXPANSION * path.stat().st_size)
+    if sum(sizes) > limit or max(sizes, default=0) > MAX_MEMBER_BYTES:
+        raise UserError(
+            f"{path} unpacks to {sum(sizes) / 2**30:.1f} GiB; the limits are {MAX_EXPANSION} times a zip's size and "
+            f"{MAX_MEMBER_BYTES / 2**30:.0f} GiB a file. If you trust it, unpack it and give the folder."
+        )
+    return archive
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A file in a folder or a zip. Its `name` is relative to that, with forward slashes."""
+
+    root: Path
+    name: str
+    zipped: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.root}/{self.name}"
+
+    @property
+    def stem(self) -> str:
+        return without_ending(self.name.rpartition("/")[2])
+
+    def open(self) -> IO[bytes]:
+        if not self.zipped:
+            return (self.root / self.name).open("rb")
+        try:
+            return io.BytesIO(_archive(self.root, self.root.stat().st_mtime_ns).read(self.name))
+        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+            raise OSError(f"{self} cannot be unpacked: {error}") from error
+
+
+def is_picture(name: str) -> bool:
+    return name.lower().endswith(ENDINGS)
+
+
+def without_ending(name: str) -> str:
+    return name.rpartition(".")[0] if is_picture(name) else name
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+
+
+def _walk(root: Path) -> Iterator[str]:
+    seen = set()
+    for top, folders, files in os.walk(root, followlinks=True):
+        seen.add(Path(top).resolve())
+        folders[:] = [name for name in folders if not _is_hidden(name) and Path(top, name).resolve() not in seen]
+        prefix = "".join(f"{part}/" for part in Path(top).relative_to(root).parts)
+        yield from (prefix + name for name in files if not _is_hidden(name))
+
+
+def list_files(source: Path) -> list[SourceFile]:
+    """Every visible file of a folder or zip, at any depth and sorted by name; or else the one file."""
+    zipped = source.is_file() and source.suffix.lower() == ".zip"
+    if zipped:
+        members = _archive(source, source.stat().st_mtime_ns).namelist()
+        names = {name for name in members if name[-1:] != "/" and not any(map(_is_hidden, name.split("/")))}
+    elif source.is_dir():
+        names = set(_walk(source))
+    elif source.exists():
+        return [SourceFile(source.parent, source.name)]
+    else:
+        raise UserError(f"{source} does not exist. Give a folder, a zip or a picture.")
+    # macOS stores accents apart from their letters, which would otherwise change the order.
+    ordered = sorted(names, key=lambda name: (unicodedata.normalize("NFC", name), name))
+    return [SourceFile(source, name, zipped) for name in ordered]
+
+
+def list_pictures(source: str | Path) -> list[SourceFile]:
+    """The pictures of a file, folder or zip, without the stray files among them."""
+    pictures = [file for file in list_files(Path(source)) if is_picture(file.name)]
+    if not pictures:
+        raise UserError(f"{source} holds no pictures. These endings are read: {' '.join(ENDINGS)}.")
+    return pictures
+
+
+@contextmanager
+def open_picture(file: SourceFile | str | Path) -> Iterator[Image.Image]:
+    """The picture with only its header read. Failures to decode it inside the block name the file."""
+    try:
+        with file.open() if isinstance(file, SourceFile) else Path(file).open("rb") as stream:
+            # Pillow warns of odd metadata, and of sizes below our own limit.
+            with warnings.catch_warnings(action="ignore"):
+                picture = Image.open(stream, formats=_FORMATS)
+            if picture.width * picture.height > MAX_PIXELS:
+                raise ValueError(f"{picture.width}x{picture.height} is past the limit of {MAX_PIXELS:,} pixels")
+            yield picture
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+        cause = "it is empty or in no format that we know" if isinstance(error, UnidentifiedImageError) else error
+        raise BrokenPictureError(f"{file} cannot be read as a picture: {cause}. Replace or remove it.") from error
+
+
+def read_picture(file: SourceFile | str | Path) -> Image.Image:
+    """The picture upright, in mode L or RGB, on white where it was transparent."""
+    with open_picture(file) as picture:
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode == "F":
+            raise ValueError("its floating-point pixels have no fixed range; save it with 8 or 16 bits")
+        if picture.mode.startswith("I"):
+            # Pillow's own conversion clips 16-bit values instead of scaling them.
+            return Image.fromarray(np.rint(np.asarray(picture).clip(0, 65535) / 257).astype(np.uint8))
+        mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
+        if picture.has_transparency_data:
+            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+        return picture if picture.mode == mode else picture.convert(mode)
+
+
+def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] | None = None) -> Image.Image:
+    """The central square of the picture, or of a box in it, at the given side."""
+    left, top, right, bottom = box or (0, 0, *picture.size)
+    length = min(right - left, bottom - top)
+    left, top = (left + right - length) // 2, (top + bottom - length) // 2
+    square = (left, top, left + length, top + length)
+    if length % side == 0:
+        # The plain mean, as between the levels of a data set: a lower --resolution then gives the same images.
+        return picture.reduce(length // side, square)
+    return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=3)
+
+
+def stack_pictures(pictures: list[Image.Image], side: int, channels: int) -> np.ndarray:
+    """uint8 [N, side, side, channels] from pictures of that side."""
+    mode = "L" if channels == 1 else "RGB"
+    pixels = bytearray().join(
+        (picture if picture.mode == mode else picture.convert(mode)).tobytes() for picture in pictures
+    )
+    return np.frombuffer(pixels, np.uint8).reshape(len(pictures), side, side, channels)
