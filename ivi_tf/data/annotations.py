@@ -36,6 +36,19 @@ class Annotations:
             is_test=None if self.is_test is None else self.is_test[rows],
         )
 
+    def merged(self, new: "Annotations") -> "Annotations":
+        """These annotations with the new ones added. Where both have something, the new one wins."""
+        replaced = new.labels | new.measurements
+        return Annotations(
+            {name: values for name, values in self.labels.items() if name not in new.measurements} | new.labels,
+            {name: values for name, values in self.measurements.items() if name not in new.labels} | new.measurements,
+            self.identities if new.identities is None else new.identities,
+            self.is_test if new.is_test is None else new.is_test,
+            new.factors or self.factors,
+            {name: count for name, count in self.model_labelled.items() if name not in replaced} | new.model_labelled,
+            {name: remedy for name, remedy in (self.missing | new.missing).items() if name not in replaced},
+        )
+
 
 def one_hot(classes: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
     """A label column for each class."""
@@ -44,6 +57,14 @@ def one_hot(classes: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
 
 def numbered_columns(count: int) -> list[str]:
     return [f"label{index}" for index in range(count)]
+
+
+def matrix_annotations(matrix: np.ndarray) -> Annotations:
+    """Unnamed [N, L] columns: those of 0 and 1 as labels, and the others as measurements."""
+    annotations = Annotations()
+    for name, values in zip(numbered_columns(matrix.shape[1]), matrix.T, strict=True):
+        (annotations.labels if np.isin(values, (0, 1)).all() else annotations.measurements)[name] = values
+    return annotations
 
 
 def label_matrix(annotations: Annotations, count: int) -> np.ndarray:

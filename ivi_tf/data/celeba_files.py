@@ -34,12 +34,12 @@ class _Download:
     def __init__(self, files: Sequence[SourceFile], names: Sequence[str], hq_names: bool) -> None:
         self._tables: dict[str, SourceFile] = {}
         for file in files:
-            stem, _, ending = file.name.rpartition("/")[2].lower().rpartition(".")
+            stem, _, ending = file.base_name.lower().rpartition(".")
             if ending in ("txt", "csv"):
                 self._tables.setdefault(stem, file)
         own = NameIndex(names)
         self._indices = {hq_names: own}
-        if mapping := self.find(*_MAPPINGS):
+        if mapping := self._find(*_MAPPINGS):
             table = read_table(mapping, own)
             if "idx" not in table.columns:
                 raise UserError(f"{mapping} has no 'idx' column. Download it again.")
@@ -51,12 +51,12 @@ class _Download:
                     other[index] = name if hq_names else hq_name
             self._indices[not hq_names] = NameIndex(other)
 
-    def find(self, *stems: str) -> SourceFile | None:
+    def _find(self, *stems: str) -> SourceFile | None:
         return next((self._tables[stem.lower()] for stem in stems if stem.lower() in self._tables), None)
 
     def columns(self, stem: str, headerless: Sequence[str] = (), complete: bool = False) -> list[Column]:
         """The columns of a file; none if it is absent or cannot be linked to the images."""
-        file, pictures = self.find(stem), self._indices.get(stem.startswith("CelebAMask-HQ"))
+        file, pictures = self._find(stem), self._indices.get(stem.startswith("CelebAMask-HQ"))
         if not file or not pictures:
             return []
         table = read_table(file, pictures, headerless)
@@ -90,10 +90,9 @@ def read_celeba_labels(files: Sequence[SourceFile], names: Sequence[str], hq: bo
     if angles and np.isfinite(angles).any():
         annotations.measurements = dict(zip(ANGLES, angles, strict=True))
         poses, measured = np.stack(angles[:2], axis=1), True
-    elif stem := next(filter(download.find, _LANDMARKS), ""):
-        if points := [column.numbers() for column in download.columns(stem, _COORDINATES)]:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                poses = pose_from_landmarks(np.stack(points, axis=1).reshape(-1, 5, 2))
+    elif points := download.columns(_LANDMARKS[0], _COORDINATES) or download.columns(_LANDMARKS[1], _COORDINATES):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            poses = pose_from_landmarks(np.stack([column.numbers() for column in points], axis=1).reshape(-1, 5, 2))
 
     def remedy(wanted: str) -> str:
         return f"Add {wanted} to the source folder and create the data set again."

@@ -2,19 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from PIL import Image
 
-from ivi_tf.data.pictures import BrokenPictureError, SourceFile, open_picture, read_picture
+from ivi_tf.data.parallel import batches, parallel_map
+from ivi_tf.data.pictures import (
+    BrokenPictureError,
+    Openable,
+    SourceFile,
+    fit_square,
+    open_picture,
+    read_picture,
+    stack_pictures,
+)
 from ivi_tf.data.records import RESOLUTIONS
+from ivi_tf.data.writer import Batch
 from ivi_tf.errors import UserError
 
 Result = TypeVar("Result")
 
 
 def read_each(
-    files: Sequence[SourceFile],
+    files: Sequence[Openable],
     skip_broken: bool,
     prepare: Callable[[Image.Image], Result],
     size: tuple[int, int] | None = None,
@@ -44,3 +56,27 @@ def native_resolution(files: Sequence[SourceFile], across: int = 1) -> int:
             sides.append(min(picture.width // across, picture.height))
     median = sorted(sides)[len(sides) // 2] if sides else 0
     return max((side for side in RESOLUTIONS if side <= median), default=RESOLUTIONS[0])
+
+
+def load_squares(resolution: int, channels: int, skip_broken: bool, files: Sequence[Openable]) -> Batch:
+    """The central square of each picture."""
+    squares, skipped = read_each(files, skip_broken, partial(fit_square, side=resolution))
+    return Batch(stack_pictures(squares, resolution, channels), skipped)
+
+
+def _any_colour(files: Sequence[SourceFile]) -> bool:
+    for file in files:
+        with suppress(BrokenPictureError):
+            with open_picture(file) as header:
+                if Image.getmodebase(header.mode) == "L":
+                    continue
+            pixels = np.asarray(read_picture(file))
+            if (pixels != pixels[..., :1]).any():
+                return True
+    return False
+
+
+def count_channels(files: Sequence[SourceFile]) -> int:
+    """1 if every picture is grey, even where it is stored as colour; else 3."""
+    # Colour nearly always shows in the first pictures, before other processes would have started.
+    return 3 if _any_colour(files[:32]) or any(parallel_map(_any_colour, batches(files[32:], 1024))) else 1

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -28,6 +28,12 @@ MAX_EXPANSION = 200  # Of a whole zip, once it unpacks to more than MAX_MEMBER_B
 
 class BrokenPictureError(UserError):
     """One picture cannot be read; others may be fine."""
+
+
+class Openable(Protocol):
+    """Something that holds a picture's bytes, and whose `str` names it in messages."""
+
+    def open(self) -> IO[bytes]: ...
 
 
 @lru_cache(maxsize=2)
@@ -59,8 +65,17 @@ class SourceFile:
         return f"{self.root}/{self.name}"
 
     @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
     def stem(self) -> str:
-        return without_ending(self.name.rpartition("/")[2])
+        return without_ending(self.base_name)
+
+    @property
+    def folder(self) -> str:
+        """The name of the subfolder that it lies directly in; empty at the top."""
+        return unicodedata.normalize("NFC", f"/{self.name}".split("/")[-2])
 
     def open(self) -> IO[bytes]:
         if not self.zipped:
@@ -118,10 +133,10 @@ def list_pictures(source: str | Path) -> list[SourceFile]:
 
 
 @contextmanager
-def open_picture(file: SourceFile | str | Path) -> Iterator[Image.Image]:
+def open_picture(file: Openable | str | Path) -> Iterator[Image.Image]:
     """The picture with only its header read. Failures to decode it inside the block name the file."""
     try:
-        with file.open() if isinstance(file, SourceFile) else Path(file).open("rb") as stream:
+        with Path(file).open("rb") if isinstance(file, str | Path) else file.open() as stream:
             # Pillow warns of odd metadata, and of sizes below our own limit.
             with warnings.catch_warnings(action="ignore"):
                 picture = Image.open(stream, formats=_FORMATS)
@@ -133,7 +148,7 @@ def open_picture(file: SourceFile | str | Path) -> Iterator[Image.Image]:
         raise BrokenPictureError(f"{file} cannot be read as a picture: {cause}. Replace or remove it.") from error
 
 
-def read_picture(file: SourceFile | str | Path) -> Image.Image:
+def read_picture(file: Openable | str | Path) -> Image.Image:
     """The picture upright, in mode L or RGB, on white where it was transparent."""
     with open_picture(file) as picture:
         picture.load()
@@ -159,6 +174,11 @@ def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] |
         # The plain mean, as between the levels of a data set: a lower --resolution then gives the same images.
         return picture.reduce(length // side, square)
     return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=3)
+
+
+def as_picture(image: np.ndarray) -> Image.Image:
+    """From uint8 [H, W, C]."""
+    return Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
 
 
 def stack_pictures(pictures: list[Image.Image], side: int, channels: int) -> np.ndarray:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from ivi_tf.data.parallel import batches
-from ivi_tf.data.pictures import fit_square, stack_pictures
+from ivi_tf.data.pictures import as_picture, fit_square, stack_pictures
 
 SIDE = 60  # Images of another size are resized to this.
 _CELL, _DIRECTIONS = 3, 12
@@ -15,8 +14,9 @@ _CELL, _DIRECTIONS = 3, 12
 def _means(images: np.ndarray, side: int) -> np.ndarray:
     """[N, SIDE, SIDE, ...] averaged down to the given side, then flattened."""
     step = SIDE // side
-    rows = sum(images[:, offset::step].astype(np.float32) for offset in range(step))
-    blocks = sum(rows[:, :, offset::step] for offset in range(step))  # type: ignore[index]
+    # Summing in two steps is several times faster than a mean over short inner axes.
+    rows = images.reshape(len(images), side, step, *images.shape[2:]).sum(2, dtype=np.float32)
+    blocks = sum(rows[:, :, offset::step] for offset in range(step))
     return np.reshape(blocks, (len(images), -1)) / step**2
 
 
@@ -38,9 +38,8 @@ def _orientations(grey: np.ndarray) -> np.ndarray:
 def _features(images: np.ndarray) -> np.ndarray:
     channels = images.shape[3]
     if images.shape[1:3] != (SIDE, SIDE):
-        pictures = [Image.fromarray(image[..., 0] if channels == 1 else image) for image in images]
-        images = stack_pictures([fit_square(picture, SIDE) for picture in pictures], SIDE, channels)
-    grey = sum(images[..., channel].astype(np.float32) for channel in range(channels)) / np.float32(channels)
+        images = stack_pictures([fit_square(as_picture(image), SIDE) for image in images], SIDE, channels)
+    grey = np.einsum("nhwc->nhw", images, dtype=np.float32) / channels
     shading = _means(grey, 15)
     shading = (shading - shading.mean(1, keepdims=True)) / (shading.std(1, keepdims=True) + 1)
     # The weights give each group a say in proportion to its use, since the ridge treats all features alike.
@@ -73,7 +72,11 @@ def fit_ridge(inputs: np.ndarray, targets: np.ndarray) -> tuple[Ridge, np.ndarra
     count = len(inputs)
     centre, mean = inputs.mean(0, dtype=np.float64), targets.mean(0, dtype=np.float64)
     centred, wanted = inputs - centre, targets - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred)
+    if count < inputs.shape[1]:
+        _, roots, rows = np.linalg.svd(centred, full_matrices=False)
+        variances, axes = roots**2, rows.T
+    else:
+        variances, axes = np.linalg.eigh(centred.T @ centred)
     scores = centred @ axes
     correlations = scores.T @ wanted
     penalties = (variances.mean() + 1e-9) * np.logspace(-3, 3, 19)

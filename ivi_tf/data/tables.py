@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
-from pathlib import Path
 
 import numpy as np
 
@@ -119,9 +118,8 @@ def _find_start(file: SourceFile, rows: Iterator[Row], pictures: NameIndex) -> t
     return head[:start], head[start:], key
 
 
-def read_table(source: Path | SourceFile, pictures: NameIndex, headerless: Sequence[str] = ()) -> Table:
+def read_table(file: SourceFile, pictures: NameIndex, headerless: Sequence[str] = ()) -> Table:
     """`headerless` names the columns after the first, for a file that may come without a header."""
-    file = SourceFile(source.parent, source.name) if isinstance(source, Path) else source
     try:
         lines = io.StringIO(read_bytes(file).decode("utf-8-sig"), newline=None).readlines()
     except UnicodeDecodeError as error:

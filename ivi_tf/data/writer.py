@@ -17,6 +17,8 @@ from ivi_tf.data.records import bytes_per_image, encode_pyramid, sides_up_to
 from ivi_tf.errors import UserError
 from ivi_tf.files import atomic_folder, is_vacant
 
+MAX_IMAGES = 50_000_000
+
 
 @dataclass
 class Batch:
@@ -32,10 +34,12 @@ def stored_order(count: int, shuffle: bool = True) -> np.ndarray:
     return np.random.RandomState(123).permutation(count) if shuffle else np.arange(count)
 
 
-def check_output(out: Path, resolution: int | None = None) -> None:
+def check_output(out: Path, resolution: int | None = None, count: int | None = None) -> None:
     """Refuse now what the writer would refuse only after the source has been read."""
     if resolution is not None:
         sides_up_to(resolution)
+    if count is not None and not 1 <= count <= MAX_IMAGES:
+        raise UserError(f"{out} cannot hold {count:,} images. Ask for 1 to {MAX_IMAGES:,}.")
     if not is_vacant(out):
         raise UserError(f"{out} already holds something. Choose another folder for the data set, or remove it first.")
 
@@ -75,7 +79,7 @@ def write_dataset(
         size = batch_size(resolution)
         kept, measured = _write_records(paths, parallel_map(partial(_encode, load), batches(items, size)), len(items))
         if not len(kept):
-            raise UserError(f"No image could be read, so {out} was not made. Check the source.")
+            raise UserError(f"No image is left to store, so {out} was not made. Check the pictures and labels.")
         annotations = annotations.take(kept)
         annotations.measurements |= measured
         if finish:

@@ -1,0 +1,89 @@
+"""A data set in words: its size, its labels, and what in them would hinder training."""
+
+import numpy as np
+
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.factors import Factor
+
+_CORRELATIONS_SHOWN = 10
+
+
+def summary(dataset: Dataset) -> str:
+    """One line."""
+    parts = [
+        f"{len(dataset):,} {'grey' if dataset.channels == 1 else 'colour'} images of {dataset.resolution} px",
+        f"{len(dataset.columns)} label columns",
+    ]
+    if dataset.measurements:
+        parts.append(f"{len(dataset.measurements)} measurements")
+    if dataset.identities is not None:
+        parts.append(f"{dataset.identities.max() + 1:,} identities")
+    if len(dataset.test_indices):
+        parts.append(f"{len(dataset.test_indices):,} images held out for testing")
+    return f"{dataset.path}: {', '.join(parts)}."
+
+
+def _label_lines(dataset: Dataset) -> list[str]:
+    lines = []
+    for name in dataset.columns:
+        values = dataset.column(name)
+        line = f"{name:<24}{np.count_nonzero(values):>10,} yes {np.mean(values != 0):>7.1%}"
+        if name in dataset.model_labelled:
+            line += f"   model-labelled for {dataset.model_labelled[name]:,} images"
+        if values.min() == values.max():
+            line += f"   {'always' if values[0] else 'never'} yes: nothing can be learnt from it"
+        lines.append(line)
+    return lines
+
+
+def _measurement_lines(dataset: Dataset) -> list[str]:
+    return [
+        f"{name:<24}{len(known):>10,} known   {known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}"
+        for name, values in dataset.measurements.items()
+        if len(known := values[np.isfinite(values)])
+    ]
+
+
+def _correlation_lines(dataset: Dataset, columns: list[str]) -> list[str]:
+    varying = [name for name in columns if np.ptp(dataset.column(name))]
+    if len(varying) < 2:
+        return []
+    correlations = np.asarray(np.corrcoef([dataset.column(name) for name in varying], dtype=np.float32))
+    first, second = np.triu_indices(len(varying), 1)
+    strongest = np.argsort(-np.abs(correlations[first, second]), kind="stable")[:_CORRELATIONS_SHOWN]
+    pairs = zip(first[strongest], second[strongest], strict=True)
+    return [f"{correlations[i, j]:+.2f}  {varying[i]} and {varying[j]}" for i, j in pairs]
+
+
+def _factor_lines(dataset: Dataset, factors: list[Factor]) -> list[str]:
+    """A factor that is never on alone cannot be told from its companions. Binary ones, like gender, have no "off"."""
+    on = {factor: (dataset.column(factor.columns[0]) != 0) != factor.negated for factor in factors}
+    others = sum(values.astype(np.int32) for factor, values in on.items() if factor.kind != "binary")
+    lines = []
+    for factor, values in on.items():
+        alone = np.count_nonzero(values & (others == (factor.kind != "binary")))
+        source = f"{'not ' * factor.negated}{factor.columns[0]}"
+        line = f"{factor.name:<24}{factor.kind} {factor.size}, from {source}: alone in {alone:,} images"
+        lines.append(line if alone else f"{line}. It never occurs alone, so its sliders may also move other factors")
+    return lines
+
+
+def describe(dataset: Dataset) -> str:
+    factors = dataset.factors or tuple(Factor(name, columns=(name,)) for name in dataset.columns)
+    usable = [factor for factor in factors if factor.columns[0] in dataset.columns]
+    sections = {
+        "Labels": _label_lines(dataset),
+        "Measurements": _measurement_lines(dataset),
+        "Factors": _factor_lines(dataset, usable),
+        "Strongest correlations between factors": _correlation_lines(dataset, [f.columns[0] for f in usable]),
+        "Missing labels": missing_labels(dataset),
+    }
+    blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
+    return "\n\n".join([summary(dataset), *blocks])
+
+
+def missing_labels(dataset: Dataset) -> list[str]:
+    """For each recorded factor that lacks its column, how to get it."""
+    remedies = dataset.annotations.missing
+    absent = [factor.columns[0] for factor in dataset.factors if factor.columns[0] not in dataset.columns]
+    return [f"There is no {name} label. {remedies.get(name, '')}" for name in absent]
