@@ -41,12 +41,12 @@ def test_swd_of_quantiles_is_that_of_all_patches():
         return np.sort(swd.directions(147) @ standard.reshape(-1, 147).T)
 
     exact = 1000 * np.abs(projected(sets[0]) - projected(sets[1])).mean()
-    found = swd.sliced_wasserstein(*(swd.projected_quantiles(patches.astype(np.float16)) for patches in sets))
+    found = swd.sliced_wasserstein(*(swd.projected_quantiles(np.int16(patches * 64)) for patches in sets))
     assert found == pytest.approx(exact, rel=2e-3)
 
 
 def test_swd_of_a_flat_set_is_finite():
-    np.testing.assert_allclose(swd.projected_quantiles(np.full((256, 3, 49), 255, np.float16)), 0, atol=1)
+    np.testing.assert_allclose(swd.projected_quantiles(np.full((256, 3, 49), 32640, np.int16)), 0, atol=0.1)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Image quality: FID, KID, precision and recall, IS, SWD and MS-SSIM, from one pass over the generated images."""
 
 import hashlib
-import tempfile
 import zipfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -133,9 +132,8 @@ def _summarise(
     features = np.empty((count, len(network.classifier) if network and "features" in kinds else 0), np.float32)
     similarities: list[float] = []
     cache_folder().mkdir(parents=True, exist_ok=True)
-    # Not the system's temporary folder, which may be held in memory.
-    with tempfile.TemporaryDirectory(prefix=".patches-", dir=cache_folder()) as folder:
-        patches = swd.Patches(Path(folder), seed=list(title.encode()))  # the two sets' places must be independent
+    # Not the system's temporary folder, which may be held in memory. Each set has its own seed.
+    with swd.Patches(cache_folder(), seed=list(title.encode())) as patches:
         for start in tqdm(range(0, needed, batch), title, leave=False, disable=None, unit="img", unit_scale=batch):
             indices = np.arange(start, min(start + batch, needed))
             rgb = _as_rgb(images(indices), len(indices), resolution)

@@ -5,8 +5,11 @@ The paper compares every sorted projection of one set with the other's, which ta
 runs in which the two sets cross, and makes the reals' half small enough to cache.
 """
 
+import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,7 +21,8 @@ PATCHES_PER_IMAGE = 128
 DIRECTIONS = 512  # the paper's 4 rounds of 128
 DIRECTIONS_AT_ONCE = 32
 QUANTILES = 4096
-ROWS_AT_ONCE = 16384
+ROWS_AT_ONCE = 32768
+STEPS_PER_GREY_LEVEL = 128  # patches are stored as int16, at half the size; standardising cancels the scale
 BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
 
 
@@ -38,29 +42,33 @@ def _blur(images: np.ndarray) -> np.ndarray:
     return correlate1d(correlate1d(images, BINOMIAL, axis=1, mode="mirror"), BINOMIAL, axis=2, mode="mirror")
 
 
-class Patches:
-    """Random patches of a set of images, kept in `folder` as a file per level."""
+class Patches(ExitStack):
+    """Random patches of a set of images. They wait in `folder`, in nameless files that even a kill leaves none of."""
 
     def __init__(self, folder: Path, seed: Sequence[int]) -> None:
+        super().__init__()
         self._folder = folder
         self._random = np.random.default_rng(seed)
-        self._files: dict[int, Path] = {}
+        self._files: dict[int, IO[bytes]] = {}
 
     def add(self, images: np.ndarray) -> None:
         """Take patches from uint8 [N, S, S, 3]."""
         for level in laplacian_pyramid(images):
             count, side = level.shape[:2]
-            windows = sliding_window_view(level, (PATCH_SIDE, PATCH_SIDE), axis=(1, 2))  # [N, y, x, C, 7, 7]
+            stored = np.rint(level * STEPS_PER_GREY_LEVEL).astype(np.int16)
+            windows = sliding_window_view(stored, (PATCH_SIDE, PATCH_SIDE), axis=(1, 2))  # [N, y, x, C, 7, 7]
             y, x = self._random.integers(windows.shape[1], size=(2, count, PATCHES_PER_IMAGE))
-            with self._files.setdefault(side, self._folder / f"patches-{side}").open("ab") as file:
-                file.write(windows[np.arange(count)[:, None], y, x].astype(np.float16).tobytes())
+            if side not in self._files:
+                self._files[side] = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+            self._files[side].write(windows[np.arange(count)[:, None], y, x].tobytes())
 
     def quantiles(self) -> dict[int, np.ndarray]:
         """For each level's side, the set's `projected_quantiles`."""
-        return {
-            side: projected_quantiles(np.fromfile(file, np.float16).reshape(-1, 3, PATCH_SIDE**2))
-            for side, file in self._files.items()
-        }
+        found = {}
+        for side, file in self._files.items():
+            file.seek(0)
+            found[side] = projected_quantiles(np.frombuffer(file.read(), np.int16).reshape(-1, 3, PATCH_SIDE**2))
+        return found
 
 
 def directions(size: int) -> np.ndarray:
@@ -75,7 +83,7 @@ def projected_quantiles(patches: np.ndarray) -> np.ndarray:
     chunks = [slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE)]
     mean = patches.mean(axis=(0, 2), dtype=np.float64, keepdims=True)[0]
     variance = sum(np.square(patches[chunk] - mean).sum(axis=(0, 2)) for chunk in chunks) / (count * pixels)
-    deviation = np.sqrt(variance).clip(1e-3)  # a flat set has none
+    deviation = np.sqrt(variance).clip(1)  # a flat set has none
     # Standardising is linear, so it is folded into the directions and the patches are not copied.
     weights = directions(channels * pixels) / np.repeat(deviation, pixels)
     offsets = weights @ np.repeat(mean, pixels)
