@@ -23,12 +23,16 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` once the block has ended without an error."""
+def atomic_file(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` once the block has ended without an error.
+
+    `durable`: wait for the disk, so that it survives a power cut too.
+    """
     partial = _partial(path)
     try:
         yield partial
-        _flush(partial)
+        if durable:
+            _flush(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -17,13 +17,19 @@ class Verdict(NamedTuple):
 
 
 class Discriminator(Network):
-    def __init__(self, layout: Layout, rng: np.random.Generator, dtype: str = "float32", readout: bool = False) -> None:
+    def __init__(
+        self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32", readout: bool = False
+    ) -> None:
         super().__init__(dtype)
         self.layout, networks, width = layout, layout.networks, layout.width
         options: dict[str, Any] = {"wscale": networks.use_wscale, "spectral": networks.spectral_norm}
         options |= {"rng": rng, "dtype": dtype}
         self.planes = layout.label_size if networks.conditioning == "channels" else 0
         self.heads = (1, layout.label_size - self.planes, layout.rho_size if readout else 0)
+        # Measured labels come to about unit size. For a projection, yes/no labels become +1 and -1.
+        per_label = [factor for factor in layout.factors for _ in range(factor.label_size)]
+        signed = np.array([networks.conditioning == "projection" and f.kind != "given" for f in per_label], np.float32)
+        self.label_scale, self.label_offset = (1 + signed) / np.array([f.unit for f in per_label], np.float32), -signed
         self.second_conv = "Conv1_down" if networks.fused_scale else "Conv1"
         for side in layout.sides:
             self.parts[f"FromRGB_lod{layout.level(side)}"] = Conv(
@@ -45,6 +51,7 @@ class Discriminator(Network):
         `images` may hold several equal `batches`, which do not affect each other.
         """
         networks, side = self.layout.networks, images.shape[1]
+        labels = labels * self.label_scale + self.label_offset
         x = self._from_rgb(images, labels)
         for each in reversed(self.layout.sides[1 : side.bit_length() - 2]):
             for name in ("Conv0", self.second_conv):

@@ -15,14 +15,12 @@ SWITCH_SLOPE = 4.0
 
 
 class Generator(Network):
-    def __init__(self, layout: Layout, rng: np.random.Generator, dtype: str = "float32") -> None:
+    def __init__(self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32") -> None:
         super().__init__(dtype)
         self.layout, networks, width = layout, layout.networks, layout.width
-        self.switched = [networks.switches and factor.kind not in ("binary", "given") for factor in layout.factors]
         options: dict[str, Any] = {"wscale": networks.use_wscale, "orthogonal": networks.orthogonal_init}
         options |= {"rng": rng, "dtype": dtype}
-        inputs = layout.latent_size + layout.rho_size + sum(self.switched)
-        self.parts["4x4/Dense"] = Dense(inputs, width(4), to_4x4=True, gain=GAIN / 4, **options)
+        self.parts["4x4/Dense"] = Dense(len(layout.inputs()), width(4), to_4x4=True, gain=GAIN / 4, **options)
         self.parts["4x4/Conv"] = Conv(width(4), width(4), **options)
         self.first_conv = "Conv0_up" if networks.fused_scale else "Conv0"
         for side in layout.sides[1:]:
@@ -64,9 +62,9 @@ class Generator(Network):
     def _inputs(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
         factors, networks = self.layout.factors, self.layout.networks
         inputs = [tf.math.erf(latents / math.sqrt(2)) if networks.uniform_latents else latents]
-        for factor, part, switched in zip(factors, split(rho, [f.size for f in factors]), self.switched, strict=True):
+        for factor, part in zip(factors, split(rho, [f.size for f in factors]), strict=True):
             inputs.append(part * (networks.rho_scale / factor.unit))
-            if switched:
+            if self.layout.is_switched(factor):
                 length = tf.sqrt(tf.reduce_sum(tf.square(part), 1, keepdims=True) + 1e-12)
                 inputs.append(networks.rho_scale * tf.tanh(SWITCH_SLOPE * length))
         x = tf.concat(inputs, 1)

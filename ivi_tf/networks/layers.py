@@ -1,6 +1,7 @@
 """The progressive GAN's layers, with NVIDIA's weight names and layouts."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import keras
@@ -13,6 +14,24 @@ GAIN = math.sqrt(2)
 # far cheaper to differentiate than padding and slicing.
 _SHIFTS = np.eye(4, 3) + np.eye(4, 3, -1)
 _WIDEN = np.kron(_SHIFTS, _SHIFTS).astype(np.float32)
+
+
+def from_bytes(images: tf.Tensor | np.ndarray) -> tf.Tensor:
+    """uint8 -> float32 in [-1, 1]."""
+    return tf.cast(images, tf.float32) / 127.5 - 1
+
+
+def to_bytes(images: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.clip_by_value(tf.round(images * 127.5 + 127.5), 0, 255), tf.uint8)
+
+
+def fit_images(images: tf.Tensor, height: int, width: int, channels: int) -> tf.Tensor:
+    """Bring images, differentiably, to the size and the channels that a network was made for."""
+    if images.shape[-1] != channels:
+        images = tf.reduce_mean(images, -1, keepdims=True) if channels == 1 else tf.concat([images] * channels, -1)
+    while images.shape[1] >= 2 * height and images.shape[2] >= 2 * width:
+        images = pool(images)
+    return images if images.shape[1:3] == (height, width) else tf.image.resize(images, (height, width))
 
 
 def leaky_relu(x: tf.Tensor) -> tf.Tensor:
@@ -58,7 +77,7 @@ class Weighted(keras.layers.Layer):
     def __init__(
         self,
         shape: tuple[int, ...],
-        rng: np.random.Generator,
+        rng: np.random.Generator | None,  # None: start at zero, for weights that are about to be loaded.
         *,
         gain: float = GAIN,
         outputs_axis: int = -1,
@@ -73,8 +92,8 @@ class Weighted(keras.layers.Layer):
         self.fan_in = math.prod(shape) // outputs
         he = gain / math.sqrt(self.fan_in)
         self.scale, self.stored_scale = (he, 1.0) if wscale else (1.0, he)
-        start = rng.standard_normal(shape, np.float32)
-        if orthogonal:
+        start = rng.standard_normal(shape, np.float32) if rng else np.zeros(shape, np.float32)
+        if orthogonal and rng:
             start = _orthogonalise(start, outputs_axis)
         self.weight = self._variable("weight", start * self.stored_scale)
         self.bias = self._variable("bias", np.zeros(bias_size or outputs))
@@ -84,10 +103,11 @@ class Weighted(keras.layers.Layer):
         self.built = True
 
     def _variable(self, name: str, value: np.ndarray, trainable: bool = True) -> keras.Variable:
-        start = tf.constant(value, tf.float32)
-        return self.add_weight(
-            name=name, shape=value.shape, initializer=lambda *_, **__: start, trainable=trainable, autocast=False
+        variable = self.add_weight(
+            name=name, shape=value.shape, initializer="zeros", trainable=trainable, autocast=False
         )
+        variable.assign(value)
+        return variable
 
     def filters(self) -> tf.Tensor:
         """[outputs, fan_in]: a filter to a row, each of about unit length at the start."""
@@ -99,7 +119,9 @@ class Weighted(keras.layers.Layer):
         weight = tf.convert_to_tensor(self.weight)
         if self.singular_vector is None:
             return weight * self.scale
-        return weight / tf.norm(tf.matmul(self.singular_vector, tf.reshape(weight, [self.fan_in, -1]), transpose_b=True))
+        return weight / tf.norm(
+            tf.matmul(self.singular_vector, tf.reshape(weight, [self.fan_in, -1]), transpose_b=True)
+        )
 
     def iterate_power(self) -> None:
         """Bring the estimate of the largest singular value, for spectral normalisation, a step closer."""
@@ -179,3 +201,11 @@ class Network(keras.Model):
 
     def named_variables(self) -> dict[str, tf.Variable]:
         return {f"{scope}/{v.name}": v.value for scope, layer in self.parts.items() for v in layer.weights}
+
+    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {f"{prefix}/{name}": variable.numpy() for name, variable in self.named_variables().items()}
+
+    def assign(self, arrays: Mapping[str, np.ndarray], prefix: str) -> None:
+        """The inverse of `arrays`."""
+        for name, variable in self.named_variables().items():
+            variable.assign(arrays[f"{prefix}/{name}"])

@@ -1,0 +1,85 @@
+"""A trained generator, ready to use."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+from ivi_tf import storage
+from ivi_tf.errors import UserError
+from ivi_tf.factors import assemble_rho, draw_rho
+from ivi_tf.networks.generator import Generator
+from ivi_tf.networks.layers import enlarge, to_bytes
+from ivi_tf.networks.layout import Layout
+
+
+def save_gan(
+    folder: Path, layout: Layout, lod: float, arrays: Mapping[str, np.ndarray], provenance: Mapping[str, Any]
+) -> None:
+    """`arrays`: G/... (the averaged generator), D/..., and label_rows, a sample of the training labels."""
+    storage.write(folder, "gan", {"layout": layout.to_json(), "lod": lod, "provenance": provenance}, arrays)
+
+
+class Model:
+    """Makes pictures from seeds and factors. It computes in float32, whatever it was trained in."""
+
+    def __init__(self, path: str | Path) -> None:
+        stored = storage.read(path, "gan")
+        self.folder, self.description = stored.folder, stored.description
+        self.layout = Layout.from_json(self.description["layout"])
+        self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
+        self.label_rows = stored.arrays["label_rows"]
+        self.generator = Generator(self.layout, None)
+        self.generator.assign(stored.arrays, "G")
+        # About a million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
+        self.batch = int(np.clip(2**22 // max(side**2 * self.layout.width(side) for side in self.layout.sides), 1, 256))
+        inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
+        self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
+        self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
+
+    def generate(self, seeds: Iterable[int], truncation: float = 1.0, **factors: ArrayLike) -> np.ndarray:
+        """uint8 [N, H, W, C], a picture per seed.
+
+        A factor's value is one vector for all the pictures, or a row for each. One that is left out is zero.
+        `truncation` scales the latents: below 1, people are more typical and less varied.
+        """
+        latents = self.latents(seeds)
+        return self.render(latents * np.float32(truncation), assemble_rho(self.factors, factors, len(latents)))
+
+    def latents(self, seeds: Iterable[int]) -> np.ndarray:
+        """[N, Z]: the latent that each seed stands for."""
+        try:
+            numbers = np.array([operator.index(seed) for seed in seeds], np.int64)
+        except (TypeError, OverflowError) as error:
+            raise UserError(f"Seeds must be a list of whole numbers, such as range(8): {error}.") from error
+        return self._latents(numbers).numpy()
+
+    def draw_rho(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[count, P]: parameters as training draws them, with labels at their frequencies in the data."""
+        return draw_rho(self.factors, rng.choice(self.label_rows, count), rng)
+
+    def render(self, latents: np.ndarray, rho: np.ndarray) -> np.ndarray:
+        """Latents [N, Z] and every factor's parameters [N, P] -> uint8 [N, H, W, C]."""
+        images = np.empty((len(latents), self.resolution, self.resolution, self.channels), np.uint8)
+        for start in range(0, len(images), self.batch):
+            part = slice(start, start + self.batch)
+            images[part] = self._render(np.asarray(latents[part], np.float32), np.asarray(rho[part], np.float32))
+        return images
+
+    def synthesise(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+        """As `render`, but differentiable, on tensors, and float32 in about [-1, 1]."""
+        side, fade = self.layout.active(self.description["lod"])
+        return enlarge(self.generator(latents, rho, side=side, fade=fade or None), self.resolution // side)
+
+    def seeded_latents(self, seeds: tf.Tensor) -> tf.Tensor:
+        """As `latents`, on an int64 tensor."""
+        size = self.layout.latent_size
+
+        def latent(seed: tf.Tensor) -> tf.Tensor:
+            return tf.random.stateless_normal([size], tf.stack([seed, 0]), alg="philox")
+
+        return tf.map_fn(latent, seeds, fn_output_signature=tf.TensorSpec([size]))

@@ -1,0 +1,21 @@
+"""Importing TensorFlow without its chatter."""
+
+import importlib
+import logging
+import os
+import sys
+
+
+def import_tensorflow() -> None:
+    """Its C++ side writes to standard error on import, before any log level applies."""
+    sys.stderr.flush()
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        importlib.import_module("tensorflow")
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
+    for name in ("tensorflow", "absl"):
+        logging.getLogger(name).setLevel(logging.ERROR)

@@ -1,0 +1,70 @@
+"""The stored form of a model: a folder with model.json and weights.npz. Nothing in either can run."""
+
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ivi_tf.errors import UserError
+from ivi_tf.files import atomic_file, atomic_folder, read_description, write_json
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS, SNAPSHOTS = "model.json", "weights.npz", "snapshots"
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with atomic_file(path) as partial:
+        np.savez(partial, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Every array of an .npz file, each checked against its CRC."""
+    try:
+        with path.open("rb") as file:
+            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a copy, or use an earlier one.") from error
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+    description: dict[str, Any]
+
+    @cached_property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return read_arrays(self.folder / WEIGHTS)
+
+
+def write(folder: Path, kind: str, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    with atomic_folder(folder) as partial:
+        write_arrays(partial / WEIGHTS, arrays)
+        write_json(partial / DESCRIPTION, {"format": FORMAT, "kind": kind, **description})
+
+
+def snapshots(run: Path) -> list[Path]:
+    """A run's models, oldest first. Each is named by the count of images seen."""
+    return sorted(file.parent for file in (run / SNAPSHOTS).glob(f"[0-9]*/{DESCRIPTION}"))
+
+
+def is_model(path: Path) -> bool:
+    return (path / DESCRIPTION).exists() or bool(snapshots(path))
+
+
+def read(path: str | Path, kind: str | None = None) -> Stored:
+    """Open a model's folder, or the newest snapshot of a run. `kind`: the only one that will do."""
+    folder = Path(path)
+    if not is_model(folder):
+        if folder.suffix == ".pkl":
+            raise UserError(f"{path} is a pickle. Make a model of it first: ivi import {path} --out DIR")
+        problem = "holds no model" if folder.exists() else "does not exist"
+        raise UserError(f"{path} {problem}. Give a run's folder, such as results/000-demo, or one of its snapshots.")
+    folder = [folder, *snapshots(folder)][-1]
+    description = read_description(folder / DESCRIPTION, FORMAT)
+    if kind and description["kind"] != kind:
+        raise UserError(f"{path} holds a model of the kind '{description['kind']}', but this needs a '{kind}'.")
+    return Stored(folder, description)
