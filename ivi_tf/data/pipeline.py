@@ -1,0 +1,63 @@
+"""The stream of training batches. A batch is a pure function of the seed and the count of images seen before it,
+which gives exact resume, sharding and flat memory together."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf.data.dataset import Dataset
+
+Arrays = dict[str, np.ndarray]
+
+
+@lru_cache(maxsize=2)
+def _shuffled(seed: int, epoch: int, size: int) -> np.ndarray:
+    return np.random.default_rng([seed, 0, epoch]).permutation(size)
+
+
+@dataclass(frozen=True)
+class Stream:
+    dataset: Dataset
+    records: np.ndarray = field(repr=False)  # One epoch. Epochs follow each other without a break: no batch is short.
+    draw: Callable[[np.ndarray, np.ndarray, np.random.Generator], Arrays]  # As `Task.draw`.
+    side: int
+    size: int  # Of a batch, over all replicas.
+    seed: int
+    mirror: bool
+
+    def batch(self, seen: int, replica: int = 0, replicas: int = 1) -> Arrays:
+        """One replica's share of a batch. Shares are strided, like the stddev groups, so no group is split."""
+        epochs, places = np.divmod(seen + np.arange(self.size), len(self.records))
+        order = [_shuffled(self.seed, e, len(self.records))[places[epochs == e]] for e in np.unique(epochs).tolist()]
+        records = self.records[np.concatenate(order)]
+        rng = np.random.default_rng([self.seed, 1, seen])
+        mirrored = (rng.random(self.size) < 0.5) & self.mirror
+        share = slice(replica, None, replicas)
+        images = self.dataset.images(records[share], self.side)
+        images = np.where(mirrored[share, None, None, None], images[:, :, ::-1], images)
+        return {"images": images, **{name: value[share] for name, value in self.draw(records, mirrored, rng).items()}}
+
+    def batches(self, seen: int, strategy: tf.distribute.Strategy) -> Iterator[dict[str, tf.Tensor]]:
+        """Batches without end, from this count of images on. Each worker reads only its own replicas' pictures."""
+        replicas = strategy.num_replicas_in_sync
+        example = self.batch(seen, 0, replicas)
+
+        def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            local = replicas // context.num_input_pipelines
+
+            def read(number: np.int64) -> list[np.ndarray]:
+                step, replica = divmod(int(number), local)
+                share = self.batch(seen + step * self.size, context.input_pipeline_id * local + replica, replicas)
+                return list(share.values())
+
+            def load(number: tf.Tensor) -> dict[str, tf.Tensor]:
+                values = tf.numpy_function(read, [number], [tf.as_dtype(value.dtype) for value in example.values()])
+                return {k: tf.ensure_shape(v, example[k].shape) for k, v in zip(example, values, strict=True)}
+
+            counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load), local)
+            return counted.prefetch(2 * local)
+
+        return iter(strategy.distribute_datasets_from_function(for_worker))

@@ -1,0 +1,142 @@
+"""Named settings: one for each published experiment, and our own quick recipes."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ivi_tf.config import Config, flatten, override
+from ivi_tf.errors import UserError, unknown
+
+DEMO_DATA = "datasets/demo"  # Rendered when it is missing.
+PRESETS: dict[str, Config] = {}
+
+
+def _add(name: str, base: str | None, **sections: Any) -> None:
+    PRESETS[name] = override(PRESETS[base] if base else Config(), flatten({"name": name, **sections}))
+
+
+# NVIDIA's progressive GAN. `progan` is their default, v2 on one GPU; v1 is their paper's.
+_add("progan", None)
+_add(
+    "progan_v1",
+    "progan",
+    networks={"mbstd_group_size": 16},
+    schedule={
+        "batch": "4:16,256:14,512:6,1024:3",
+        "learning_rate": 0.001,
+        "total_kimg": 19000,
+        "hold_kimg": 800,
+        "fade_kimg": 800,
+    },
+)
+for _gpus, _batch, _rate in (
+    (2, "4:256,16:128,32:64,64:32,128:16,256:8", "4:0.001,512:0.0015,1024:0.002"),
+    (4, "4:512,8:256,16:128,32:64,64:32,128:16", "4:0.001,256:0.0015,512:0.002,1024:0.003"),
+    (8, "4:512,8:256,16:128,32:64,64:32", "4:0.001,128:0.0015,256:0.002,512:0.003"),
+):
+    _add(f"progan_{_gpus}gpus", "progan", schedule={"batch": _batch, "learning_rate": _rate})
+
+# The IVI paper's Table 1: unconditional, on CelebA-HQ at 128 px.
+_add(
+    "wgan_gp",
+    "progan",
+    networks={"resolution": 128},
+    schedule={"total_kimg": 18000},
+    data={"path": "datasets/celeba_hq", "mirror": True},
+)
+_add("wgan_gp_no_mbstd", "wgan_gp", networks={"mbstd_group_size": 0})
+_add("wgan_gp_al", "wgan_gp", loss={"adaptive_penalty": True})
+_add("wgan_gp_max_al", "wgan_gp_al", loss={"penalty": "one_sided"})
+_add("wgan_gp_al_uniform", "wgan_gp_al", networks={"uniform_latents": True})
+_add(
+    "wgan_gp_al_oreg",
+    "wgan_gp_al",
+    networks={"use_pixelnorm": False, "orthogonal_init": True},
+    loss={"orthogonal_weight": 1e-4},
+)
+_add("non_saturating_gp_al", "wgan_gp_al", loss={"adversarial": "non_saturating"})
+_add("spectral_norm", "wgan_gp", networks={"spectral_norm": True}, loss={"penalty": "none"})
+
+# The paper's IVI recipe is the best row of Table 1, with the labels as channels of the discriminator's input.
+_add("ivi_paper", "wgan_gp_al_oreg", networks={"conditioning": "channels"}, data={"factors": "all"})
+_add("ivi_classifier", "ivi_paper", networks={"conditioning": "classifier"})  # Section 4.1 and Figure 3.
+_add("ivi_balanced", "ivi_paper", data={"balance": "gender"})  # Section 4.2.
+_add("ivi_pose", "ivi_paper", data={"factors": "pose"})  # Tables 2 to 4: IVI,
+_add("cgan_pose", "ivi_paper", data={"factors": "yaw+pitch:given"})  # the continuous C-GAN,
+_add("ivi_pose_id", "ivi_pose", identity={"network": "dlib"})  # and IVI with the biometric loss.
+_add(  # Figure 1.
+    "ivi_lighting",
+    "ivi_paper",
+    networks={"additive": "lighting"},
+    data={"path": "datasets/celeba", "factors": "lighting:gaussian:9", "strongest": "lighting_strength"},
+)
+_add("ivi_full", "ivi_paper", networks={"additive": "lighting"}, identity={"network": "dlib"})  # Appendix C.
+
+# Our own recipes.
+_add(
+    "ivi_fast",
+    None,
+    networks={
+        "fmap_base": 512,
+        "fmap_max": 64,
+        "conditioning": "projection",
+        "rho_scale": 2,
+        "switches": True,
+    },
+    loss={
+        "adversarial": "non_saturating",
+        "penalty": "r1",
+        "penalty_weight": 0.3,
+        "drift_weight": 0,
+        "simultaneous": True,
+    },
+    schedule={
+        "total_kimg": 2000,
+        "initial_resolution": 8,
+        "growth_share": 0.3,
+        "batch": 32,
+        "learning_rate": 0.003,
+        "decay_share": 0.3,
+        "repeats": 1,
+        "smoothing": 0.99,
+    },
+    data={"factors": "all", "mirror": True, "augment": "auto", "boost_rare": 0.2},
+    identity={"network": "auto", "loss": "contrastive", "from_resolution": 32},
+)
+_add("demo", "ivi_fast", networks={"resolution": 64}, data={"path": DEMO_DATA, "augment": "off"})
+_add(
+    "recogniser",
+    None,
+    task="recogniser",
+    networks={"resolution": 64},
+    schedule={
+        "total_kimg": 500,
+        "batch": 128,
+        "learning_rate": 0.02,
+        "decay_share": 0.7,
+        "repeats": 1,
+        "checkpoint_kimg": 1000,
+    },
+    data={"mirror": True},
+)
+
+
+def load_config(source: str, changes: Mapping[str, Any] = {}) -> Config:
+    """A preset, or a TOML or JSON file of changes to the one that its `preset` key names, with further changes."""
+    path = Path(source)
+    if source in PRESETS:
+        return override(PRESETS[source], changes)
+    if not path.is_file():
+        raise unknown("preset or settings file", source, PRESETS)
+    try:
+        content = (json.loads if path.suffix == ".json" else tomllib.loads)(path.read_text(encoding="utf-8-sig"))
+        settings = {"name": path.stem, **flatten(content.get("settings", content))}
+        base = settings.pop("preset", "progan")
+        if base not in PRESETS:
+            raise unknown("preset", base, PRESETS)
+        config = override(PRESETS[base], settings)
+    except (ValueError, AttributeError) as error:
+        raise UserError(f"{path} is not a TOML or JSON file of settings: {error}") from error
+    return override(config, changes)

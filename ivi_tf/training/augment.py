@@ -1,0 +1,49 @@
+"""Adaptive discriminator augmentation (Karras et al. 2020), limited to changes that leave every label true.
+
+Nothing is flipped or rotated, which would change pose and the direction of light. Each change is skipped with some
+probability, which is what keeps it from leaking into the generator's pictures.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf.training.task import Tensors
+
+TARGET = 0.6  # The mean sign of the reals' scores that the probability is steered towards.
+LIMIT = 0.8  # The highest probability: nearer 1, the changes would leak.
+RAMP_IMAGES = 50_000  # The probability can cross its whole range in this many images.
+
+
+def draw(count: int, rng: np.random.Generator) -> np.ndarray:
+    """The random numbers that `augment` needs for `count` pictures."""
+    return rng.random((count, 12), np.float32)
+
+
+def shift(images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
+    """Move each picture by whole pixels [N, 2], reflecting at the edges."""
+    side = images.shape[1]
+    for axis in (1, 2):
+        places = tf.abs(tf.range(side) + tf.cast(tf.round(offsets[:, axis - 1 : axis]), tf.int32))
+        # A product with a permutation matrix has a cheap gradient that repeats exactly, unlike a gather.
+        picks = tf.one_hot(side - 1 - tf.abs(side - 1 - places), side)
+        images = tf.einsum("nyh,nhwc->nywc" if axis == 1 else "nxw,nhwc->nhxc", picks, images)
+    return images
+
+
+def augment(images: tf.Tensor, numbers: tf.Tensor, probability: tf.Tensor | float) -> tf.Tensor:
+    """Shift, change of exposure, of saturation and of black level, and a cut-out, each with this probability."""
+    side = images.shape[1]
+    on, amounts = tf.cast(numbers[:, :5] < probability, tf.float32), 2 * numbers[:, 5:] - 1
+    images = shift(images, on[:, :1] * amounts[:, :2] * side / 8)
+    gain, saturation, level = tf.split((on[:, 1:4] * amounts[:, 2:5])[:, None, None], 3, -1)
+    grey = tf.reduce_mean(images, -1, keepdims=True)
+    images = (grey + (images - grey) * 2**saturation + 1) * 1.5**gain - 1 + 0.2 * level
+    near = tf.cast(tf.abs(tf.linspace(-1.0, 1.0, side) - amounts[:, 5:, None]) < 0.4, tf.float32)
+    return images * (1 - on[:, 4, None, None] * near[:, 0, :, None] * near[:, 1, None, :])[..., None]
+
+
+def steer(probability: tf.Variable, scalars: Tensors, batch: int) -> None:
+    """Augment more while the discriminator is sure of its training pictures, a sign that it has memorised them."""
+    excess = scalars["Augment/real_sign"] - TARGET
+    change = tf.where(tf.math.is_finite(excess), tf.clip_by_value(excess / (1 - TARGET), -1.0, 1.0), 0.0)
+    probability.assign(tf.clip_by_value(probability + change * batch / RAMP_IMAGES, 0.0, LIMIT))

@@ -1,0 +1,94 @@
+"""The terms of the objective. Scores follow NVIDIA's sign, the opposite of the IVI paper's: higher is more real."""
+
+from collections.abc import Callable, Sequence
+
+import tensorflow as tf
+
+from ivi_tf.factors import Factor, split
+from ivi_tf.networks.layers import Weighted
+
+
+def adversarial(kind: str, scores: tf.Tensor, real: bool) -> tf.Tensor:
+    """The cost of these scores to a network that wants them judged real, or else fake."""
+    signed = -scores if real else scores
+    return tf.reduce_mean(signed if kind == "wasserstein" else tf.nn.softplus(signed))
+
+
+def squared_slopes(score: Callable[[tf.Tensor], tf.Tensor], images: tf.Tensor, scale: tf.Tensor | float) -> tf.Tensor:
+    """[N]: the squared norm of the gradient of the scores for each image. `scale` is the float16 loss scale."""
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(images)
+        total = tf.reduce_sum(score(images)) * scale
+    return tf.reduce_sum(tf.square(tape.gradient(total, images) / scale), [1, 2, 3])
+
+
+def gradient_penalty(squared_norms: tf.Tensor, target: float, one_sided: bool = False) -> tf.Tensor:
+    """WGAN-GP's term. The floor under the root keeps a zero gradient from giving NaN."""
+    excess = tf.sqrt(tf.maximum(squared_norms, 1e-20)) / target - 1
+    return tf.reduce_mean(tf.square(tf.nn.relu(excess) if one_sided else excess))
+
+
+def adapt_penalty(mu: tf.Tensor, weight: tf.Tensor, squared_norm: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Eq. 9 and 10 -> the new (mu, weight). We square the norm, as Eq. 9 does and its text does not, and read
+    Eq. 10's "0 otherwise" as no change."""
+    mu = tf.where(tf.math.is_finite(squared_norm), 0.9 * mu + 0.1 * squared_norm, mu)
+    return mu, tf.maximum(weight + tf.where(mu > 1.05, 0.1, tf.where(mu < 1.001, -0.1, 0.0)), 0.0)
+
+
+def orthogonality(layers: Sequence[Weighted]) -> tf.Tensor:
+    """The sum of the absolute entries of W W^T - I, a filter to a row of W."""
+    grams = [tf.matmul(filters, filters, transpose_b=True) for filters in (layer.filters() for layer in layers)]
+    return tf.add_n([tf.reduce_sum(tf.abs(gram - tf.eye(gram.shape[0]))) for gram in grams])
+
+
+def classification(logits: tf.Tensor, labels: tf.Tensor, one_hot: bool) -> tf.Tensor:
+    """The auxiliary classifier's cross-entropy: NVIDIA's softmax for classes, and one sigmoid per independent label."""
+    if one_hot:
+        return -tf.reduce_mean(tf.reduce_sum(labels * tf.nn.log_softmax(logits), 1))
+    return tf.reduce_mean(tf.reduce_sum(tf.nn.softplus(logits) - labels * logits, 1))
+
+
+def misread_parameters(factors: Sequence[Factor], readout: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+    """How far the parameters read from fakes are from those that made them."""
+    import os
+
+    only = os.environ.get("ONLY", "")
+    units = [factor.unit for factor in factors for _ in range(factor.size)]
+    w = [
+        (float(os.environ.get("OTHER", 1)) if only and factor.name not in only else 1.0)
+        for factor in factors
+        for _ in range(factor.size)
+    ]
+    return tf.reduce_mean(tf.reduce_sum(tf.square(readout - rho / units) * w, 1)) / 2
+
+
+def misread_labels(factors: Sequence[Factor], readout: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+    """A real picture's parameters are unknown, but its label says whether they are near zero or away from it."""
+    import os
+
+    readings, truths = split(readout, [f.size for f in factors]), split(labels, [f.label_size for f in factors])
+    costs = []
+    for factor, reading, truth in zip(factors, readings, truths, strict=True):
+        if factor.kind in ("binary", "given"):
+            costs.append(tf.reduce_sum(tf.square(reading - truth / factor.unit), 1, keepdims=True) / 2)
+        else:
+            logit = 4 * (
+                tf.sqrt(tf.reduce_sum(tf.square(reading), 1, keepdims=True) + 1e-6)
+                - float(os.environ.get("RADIUS", 0.5))
+            )
+            costs.append(tf.nn.softplus(logit) - truth * logit)
+    return tf.reduce_mean(tf.add_n(costs)) * float(os.environ.get("REAL", 1))
+
+
+def identity_distance(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
+    """Eq. 6, on embeddings of unit length, so that one weight suits any identity network."""
+    return tf.reduce_mean(tf.reduce_sum(tf.square(embeddings - partners), 1))
+
+
+def identity_contrast(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
+    """Each face must pick out its own partner among the batch's. Unlike Eq. 6, this gains nothing from making
+    everyone alike, and lets go once a face is recognisable."""
+    import os
+
+    logits = float(os.environ.get("IDSCALE", 10)) * tf.matmul(embeddings, partners, transpose_b=True)
+    return classification(logits, tf.eye(logits.shape[0]), one_hot=True)

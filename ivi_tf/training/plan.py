@@ -1,0 +1,107 @@
+"""Fitting a preset to a data set and to the hardware, and refusing what cannot work before any long work starts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ivi_tf import storage
+from ivi_tf.config import Config, describe, look_up, override
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.errors import UserError
+from ivi_tf.factors import find
+from ivi_tf.networks.layout import Layout
+from ivi_tf.presets import DEMO_DATA, PRESETS
+from ivi_tf.training.devices import Devices
+from ivi_tf.training.selection import choose_factors, choose_records
+
+SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
+# What a model's weights mean depends on these, so a run that starts from one takes them over.
+_INHERITED = (
+    *("fmap_base", "fmap_max", "fmap_decay", "latent_size", "normalize_latents", "use_pixelnorm", "use_leakyrelu"),
+    *("use_wscale", "fused_scale", "mbstd_group_size", "uniform_latents", "spectral_norm"),
+)
+
+
+def resolve(config: Config, dataset: Dataset) -> Config:
+    """The settings with everything that depends on the data decided."""
+    resolution = min(config.networks.resolution, dataset.resolution)
+    changes: dict[str, Any] = {"networks.resolution": resolution}
+    first_side = config.schedule.initial_resolution if config.task == "gan" else resolution
+    if config.start_from:
+        stored = storage.read(config.start_from, config.task)
+        layout = Layout.from_json(stored.description["layout"])
+        changes |= {f"networks.{name}": getattr(layout.networks, name) for name in _INHERITED}
+        first_side = layout.active(stored.description["lod"])[0]
+    changes["schedule.initial_resolution"] = min(first_side, resolution)
+    if config.data.augment == "auto":
+        changes["data.augment"] = "on" if len(dataset.training_indices) < SMALL_DATA else "off"
+    factors = choose_factors(config.data.factors, dataset)
+    if config.networks.additive:
+        find(factors, config.networks.additive)
+    unshared = [factor for factor in factors if factor.name not in config.identity.shared]
+    if config.identity.network == "auto":
+        changes["identity.network"] = "train" if dataset.identities is not None and unshared else "none"
+    config = override(config, changes)
+    count = len(set(choose_records(config, dataset, factors)))
+    for side in sides(config):
+        if count < (batch := look_up(config.schedule.batch, side)):
+            raise UserError(
+                f"{dataset.path} has {count} pictures to train on, fewer than one batch of {batch:g}. "
+                f"Add pictures, or use --set schedule.batch={max(1, count // 4 * 4 or count)}."
+            )
+    return config
+
+
+def recogniser_for(dataset: Dataset, resolution: int, kimg: float, changes: Mapping[str, Any]) -> Config:
+    """The recogniser preset, cut down for a small data set: 40 epochs at most, of eight batches at least."""
+    preset, count = PRESETS["recogniser"], len(dataset.training_indices)
+    fitted = {
+        "data.path": dataset.path,
+        "networks.resolution": min(resolution, preset.networks.resolution),
+        "schedule.total_kimg": min(kimg, 40 * count / 1000),
+        "schedule.batch": min(preset.schedule.batch[4], 2 ** max(0, count.bit_length() - 4)),
+    }
+    return override(preset, fitted | dict(changes))
+
+
+def sides(config: Config) -> list[int]:
+    """The sides that the run goes through."""
+    return [side for side in Layout(config.networks).sides if side >= config.schedule.initial_resolution]
+
+
+def check_batches(config: Config, replicas: int) -> None:
+    """Each device's share of a batch, and each part of that, must be whole stddev groups."""
+    parts = replicas * config.schedule.accumulate
+    group = max(1, config.networks.mbstd_group_size) if config.task == "gan" else 1
+    for side in sides(config):
+        batch = int(look_up(config.schedule.batch, side))
+        share, rest = divmod(batch, parts)
+        if rest or share % min(group, share):
+            raise UserError(
+                f"The batch of {batch} at {side} px does not divide among {replicas} device(s) x "
+                f"{config.schedule.accumulate} accumulated part(s) x stddev groups of {group}. "
+                f"Use --set schedule.batch={-(-batch // (parts * group)) * parts * group}, or another multiple of "
+                f"{parts * group}."
+            )
+
+
+def open_data(config: Config) -> Dataset:
+    if not config.data.path:
+        raise UserError(f"The preset {config.name} needs a data set: give --data DIR. `ivi dataset --help` makes one.")
+    if config.data.path == DEMO_DATA and not Path(DEMO_DATA).exists():
+        from ivi_tf.data.rendered import create_rendered
+
+        create_rendered(Path(DEMO_DATA), config.networks.resolution)
+    return Dataset(config.data.path)
+
+
+def dry_run(config: Config) -> str:
+    """The settings as they would be used. Nothing is written, and a preset's own data set need not exist yet."""
+    is_presets_own = config.data.path in {preset.data.path for preset in PRESETS.values()}
+    if is_presets_own and not (config.data.path and Path(config.data.path).exists()):
+        return f"{describe(config)}\nThere is no data set yet, so these settings are not fitted to one."
+    dataset = Dataset(config.data.path)
+    config, devices = resolve(config, dataset), Devices(config.precision)
+    check_batches(config, devices.replicas)
+    factors = ", ".join(f"{f.name} ({f.kind}, {f.size})" for f in choose_factors(config.data.factors, dataset))
+    return f"{describe(config)}\nFactors: {factors or 'none'}\nDevices: {devices}"

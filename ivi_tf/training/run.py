@@ -1,0 +1,136 @@
+"""A run's folder: its settings, checkpoints and snapshots."""
+
+import dataclasses
+import json
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf import storage
+from ivi_tf.config import Config, flatten, override
+from ivi_tf.errors import UserError
+from ivi_tf.files import read_description, write_json
+
+FORMAT = 1
+KEPT_CHECKPOINTS = 2  # The older one stands in if the newest is damaged.
+# Settings that leave the result as it is, or that another machine may need, and so can change on a resume.
+_FREE = ("name", "precision", "data.path", "schedule.checkpoint_kimg", "schedule.keep_snapshots", "schedule.accumulate")
+
+
+@dataclass
+class Progress:
+    images: int = 0
+    steps: int = 0
+    kimg: float = 0.0  # Where the schedule was last read.
+    seconds: float = 0.0  # Of wall time, over all resumes.
+    skipped: int = 0  # Updates dropped for not being finite.
+
+
+def next_folder(name: str, results: Path = Path("results")) -> Path:
+    """A new, numbered folder."""
+    while True:
+        numbers = [int(found[1]) for path in results.glob("*") if (found := re.match(r"(\d+)-", path.name))]
+        folder = results / f"{max(numbers, default=-1) + 1:03d}-{name}"
+        try:
+            folder.mkdir(parents=True)
+            return folder
+        except FileExistsError:  # Another run, started at the same moment, took the number.
+            continue
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.description, self.checkpoints = folder, folder / "run.json", folder / "checkpoints"
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Hold the folder against other processes. The lock dies with this one, however it ends."""
+        visible = [path for path in self.folder.glob("*") if not path.name.startswith(".")]
+        if self.folder.is_file() or (visible and not self.description.exists()):
+            raise UserError(f"{self.folder} holds something other than a run. Choose another --out.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise UserError(
+                f"Another process is training in {self.folder}. Stop it, or choose another --out."
+            ) from None
+        with lock:
+            for partial in self.folder.glob("*/.partial-*"):  # Left by a kill.
+                shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+            yield
+
+    def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
+        """Store what the run is, or check that it is still what was stored."""
+        now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
+        if not any(self.folder.glob("**/checkpoints/[0-9]*.npz")):
+            write_json(self.description, {"format": FORMAT, **now})
+            return
+        stored = read_description(self.description, FORMAT)
+        remedy = f"Repeat its command to resume it, or build on it in another --out with --set start_from={self.folder}"
+        if stored["data"] != fingerprint:
+            raise UserError(f"{self.folder} was trained on other data than {config.data.path} now holds. {remedy}")
+        before = flatten(override(Config(), flatten(stored["settings"]))) | {"--minutes": stored["minutes"]}
+        after = flatten(config) | {"--minutes": minutes}
+        if changed := [f"{k} was {before[k]}, not {v}" for k, v in after.items() if v != before[k] and k not in _FREE]:
+            raise UserError(f"{self.folder} is a run with other settings: {'; '.join(changed)}. {remedy}")
+
+    def finished(self) -> Progress | None:
+        found = self.description.exists() and read_description(self.description, FORMAT).get("finished")
+        return Progress(**found) if found else None
+
+    def finish(self, progress: Progress) -> None:
+        write_json(self.description, read_description(self.description, FORMAT) | {"finished": vars(progress)})
+
+    def save_checkpoint(self, state: Mapping[str, tf.Variable], progress: Progress) -> None:
+        arrays: dict[str, Any] = {name: variable.numpy() for name, variable in state.items()}
+        path = self.checkpoints / f"{progress.images:010d}.npz"
+        storage.write_arrays(path, arrays | {"progress": json.dumps(vars(progress))})
+        kept = [each for each in self._checkpoints() if each <= path][-KEPT_CHECKPOINTS:]
+        for stale in set(self._checkpoints()) - set(kept):
+            stale.unlink()
+
+    def restore(self, state: Mapping[str, tf.Variable], say: Callable[[str], None]) -> Progress | None:
+        """Load the newest sound checkpoint. None: the run has not saved one yet."""
+        for path in reversed(self._checkpoints()):
+            try:
+                arrays = storage.read_arrays(path)
+            except UserError:
+                say(f"{path} is damaged; passing over it.")
+                continue
+            for name, variable in state.items():
+                variable.assign(arrays[name])
+            return Progress(**json.loads(arrays["progress"].item()))
+        if self._checkpoints():
+            raise UserError(
+                f"Every checkpoint in {self.checkpoints} is damaged. Restore one from a copy, or go on from the "
+                f"newest snapshot in another --out with --set start_from={self.folder}"
+            )
+        return None
+
+    def _checkpoints(self) -> list[Path]:
+        return sorted(self.checkpoints.glob("[0-9]*.npz"))
+
+    def save_snapshot(self, save: Callable[[Path], None], images: int, keep: int) -> Path:
+        """Add the newest snapshot, and thin the others where they lie closest together."""
+        folder = self.folder / storage.SNAPSHOTS / f"{images:010d}"
+        for overtaken in (each for each in storage.snapshots(self.folder) if each >= folder):
+            self._remove(overtaken)
+        save(folder)
+        while len(snapshots := storage.snapshots(self.folder)) > keep:
+            counts = np.array([0] + [int(snapshot.name) for snapshot in snapshots])
+            self._remove(snapshots[int(np.argmin(counts[2:] - counts[:-2]))])
+        return folder
+
+    @staticmethod
+    def _remove(snapshot: Path) -> None:
+        """Out of sight first, so that a kill cannot leave half a model."""
+        shutil.rmtree(snapshot.rename(snapshot.with_name(f".partial-old-{snapshot.name}")))

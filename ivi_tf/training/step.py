@@ -1,0 +1,65 @@
+"""One training step on all the devices: gradients on each replica, then one update from their mean."""
+
+from functools import partial
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf.training.devices import Devices
+from ivi_tf.training.schedule import Stage
+from ivi_tf.training.task import Phase, Task, Tensors
+
+
+def gradients(phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
+    """Each optimiser's gradients, for the weights in use, and the scalars to report."""
+    with tf.GradientTape(persistent=True) as tape:
+        losses, scalars = phase.losses(batch, controls)
+        scaled = [loss * optimizer.loss_scale() for loss, optimizer in zip(losses, phase.optimizers, strict=True)]
+    found = [tape.gradient(loss, optimizer.weights) for loss, optimizer in zip(scaled, phase.optimizers, strict=True)]
+    return [{key: value for key, value in each.items() if value is not None} for each in found], scalars
+
+
+def update(phase: Phase, found: list[Tensors], scalars: Tensors, controls: Tensors) -> Tensors:
+    """Apply the gradients. Returns the scalars, with which updates were skipped."""
+    skipped = {
+        f"Skipped/{optimizer.name}": optimizer.apply(each, controls["rate"], controls["smoothing"])
+        for optimizer, each in zip(phase.optimizers, found, strict=True)
+    }
+    phase.after(scalars)
+    return {**scalars, **skipped}
+
+
+class Step:
+    """The traced step of one stage."""
+
+    def __init__(self, task: Task, stage: Stage, devices: Devices) -> None:
+        self.devices, self.parts = devices, task.config.schedule.accumulate
+        self.phases = [(p.interval, tf.function(partial(self._run, p), autograph=False)) for p in task.phases(stage)]
+
+    def __call__(self, number: int, batch: Tensors, controls: dict[str, float]) -> Tensors:
+        """Take the step of this number. The scalars come back as tensors, so that a GPU is not made to wait."""
+        arrays = {name: np.array(value, np.float32) for name, value in controls.items()}
+        scalars: dict[str, tf.Tensor] = {}
+        for interval, run in self.phases:
+            if number % interval == 0:
+                scalars |= run(batch, arrays)
+        return scalars
+
+    def _run(self, phase: Phase, batch: Tensors, controls: Tensors) -> Tensors:
+        compute = partial(gradients, phase)
+        if self.devices.has_gpu:  # On a CPU, oneDNN's convolutions beat XLA's.
+            compute = tf.function(compute, jit_compile=True, autograph=False)
+
+        def on_replica(batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
+            total = compute({name: value[:: self.parts] for name, value in batch.items()}, controls)
+            for part in range(1, self.parts):
+                with tf.control_dependencies(tf.nest.flatten(total)):  # One part's activations at a time.
+                    found = compute({name: value[part :: self.parts] for name, value in batch.items()}, controls)
+                total = tf.nest.map_structure(tf.add, total, found)
+            if (count := self.parts * self.devices.replicas) > 1:
+                total = tf.nest.map_structure(lambda value: value / count, total)
+            return total if self.devices.replicas == 1 else tf.distribute.get_replica_context().all_reduce("SUM", total)
+
+        strategy = self.devices.strategy
+        mean = strategy.run(tf.autograph.experimental.do_not_convert(on_replica), (batch, controls))
+        return update(phase, *strategy.experimental_local_results(mean)[0], controls)
