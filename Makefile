@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := results/demo
+
+.PHONY: install demo test lint
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/ivi train --config demo --minutes 7 --out $(DEMO)
+	$(BIN)/ivi sweep $(DEMO) all --out $(DEMO)/sliders.png
+	$(BIN)/ivi sweep $(DEMO) all --out $(DEMO)/sliders.gif
+	$(BIN)/ivi export $(DEMO) --out $(DEMO)/saved_model
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

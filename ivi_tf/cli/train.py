@@ -1,0 +1,36 @@
+"""`ivi train`, also known as train.py."""
+
+import time
+from argparse import Namespace, _SubParsersAction
+from pathlib import Path
+
+from ivi_tf.cli import values
+from ivi_tf.presets import PRESETS, load_config
+from ivi_tf.quiet import import_tensorflow
+
+
+def add_commands(commands: _SubParsersAction) -> None:
+    parser = commands.add_parser("train", help="train a model", epilog=f"Presets: {', '.join(PRESETS)}.")
+    parser.add_argument("--config", required=True, metavar="PRESET|FILE", help="a preset, or a TOML or JSON file")
+    parser.add_argument("--data", metavar="DIR", help="the data set")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; an existing run is resumed")
+    parser.add_argument("--minutes", type=float, metavar="M", help="fit the whole run into this much wall time")
+    parser.add_argument("--factor", action="append", metavar="COLUMN[:KIND[:SIZE]]", help="a slider to learn")
+    parser.add_argument(
+        "--set", type=values.assignment, action="append", default=[], metavar="KEY=VALUE", help="change a setting"
+    )
+    parser.add_argument("--dry_run", action="store_true", help="check and print the settings, and stop")
+    parser.set_defaults(run=_train)
+
+
+def _train(flags: Namespace) -> None:
+    started = time.monotonic()
+    given = {"data.path": flags.data, "data.factors": flags.factor}
+    config = load_config(flags.config, dict(flags.set) | {key: value for key, value in given.items() if value})
+    import_tensorflow()
+    from ivi_tf.training import plan, train
+
+    if flags.dry_run:
+        print(plan.dry_run(config))
+    else:
+        train.train(config, flags.out, flags.minutes, started=started)

@@ -1,0 +1,52 @@
+"""The forms that flags' values take."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+
+MAX_SEEDS = 10_000_000
+
+
+def seeds(text: str) -> list[int]:
+    """ "0-3,9" -> [0, 1, 2, 3, 9]."""
+    numbers: list[int] = []
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", part)
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+        if not span:
+            raise ArgumentTypeError(f"'{part}' is not a seed or a rising range of them. Write them like 0-7,12")
+        if len(numbers) + len(span) > MAX_SEEDS:
+            raise ArgumentTypeError(f"that is more than {MAX_SEEDS:,} seeds. Split them over several commands")
+        numbers += span
+    return numbers
+
+
+def assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"'{text}' is not of the form NAME=VALUE")
+    return key.strip(), value.strip()
+
+
+def numbers(text: str) -> tuple[str, list[float]]:
+    """ "pose=2,0" -> ("pose", [2.0, 0.0])."""
+    name, values = assignment(text)
+    try:
+        return name, [float(value) for value in values.strip("[]()").split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"'{text}' is not a name and numbers, such as pose=2,0") from None
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not a whole number above zero")
+    return int(text)
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a run's folder, or one of its snapshots")
+
+
+def add_factor_values(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", type=numbers, action="append", default=[], metavar="FACTOR=X,Y", help="a factor left out is zero"
+    )
