@@ -7,6 +7,7 @@ import numpy as np
 
 from ivi_tf.data.annotations import Annotations, one_hot
 from ivi_tf.data.cells import cell_value
+from ivi_tf.data.names import fold
 from ivi_tf.data.tables import MAX_COLUMNS, Table
 from ivi_tf.errors import UserError
 
@@ -72,10 +73,10 @@ class Column:
 
     def classes(self) -> tuple[np.ndarray, list[str]]:
         """Each picture's class, or -1, and the classes' names. Letter case does not tell classes apart."""
-        spellings = {text.casefold(): text for text in sorted(self._texts)}
-        folded = sorted({self._texts[index].casefold() for index in np.unique(self._which[~self.is_empty])})
+        spellings = {fold(text): text for text in sorted(self._texts)}
+        folded = sorted({fold(self._texts[index]) for index in np.unique(self._which[~self.is_empty])})
         number = {text: index for index, text in enumerate(folded)}
-        classes = np.array([number.get(text.casefold(), -1) for text in self._texts])
+        classes = np.array([number.get(fold(text), -1) for text in self._texts])
         return classes[self._which], [spellings[text] for text in folded]
 
     def is_test(self) -> np.ndarray:

@@ -18,7 +18,7 @@ from ivi_tf.data.regression import Ridge, features, fit_ridge
 from ivi_tf.data.viewing import SHEET_IMAGES, check_sheet_name, save_sheet
 from ivi_tf.errors import UserError, unknown
 
-_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 2000  # Of each side; more are kept as labels, but not learnt from.
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 1000  # Of each side; more are kept as labels, but not learnt from.
 _SIDE = 64  # The stored level nearest to what the features look at.
 
 
@@ -55,9 +55,15 @@ def examples_from_folders(dataset: Dataset, yes: Path, no: Path) -> Examples:
 
 
 def _inputs(images: np.ndarray) -> np.ndarray:
-    """The features, and how they change in a mirror: "turned" and "lit from the side" are linear only in that."""
-    plain = features(images)
-    return np.concatenate([plain, np.abs(plain - features(images[:, :, ::-1]))], axis=1)
+    """The features of each image and, in more detail, of its middle."""
+    margin = images.shape[1] * 3 // 16
+    middle = slice(margin, images.shape[1] - margin)
+    parts = []
+    for view in (images, images[:, middle, middle]):
+        plain = features(view)
+        # "Turned" and "lit from the side" can go either way, and are linear only in how much a mirror changes things.
+        parts += [plain, np.abs(plain - features(view[:, :, ::-1]))]
+    return np.concatenate(parts, axis=1)
 
 
 def _score(model: Ridge, images: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from ivi_tf.data.pictures import without_ending
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+def fold(name: str) -> str:
+    """Without the differences that people do not see: letter case, forms of accents and spaces, kinds of slash."""
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
 
 
 def _bare(folded: str) -> str:
@@ -25,7 +26,7 @@ class NameIndex:
         self._whole: dict[str, tuple[int, ...]] = {}
         self._tails: dict[str, tuple[int, ...]] = {}
         for index, name in enumerate(names):
-            tail, aliases = _fold(name), self._whole
+            tail, aliases = fold(name), self._whole
             while tail:
                 for alias in {tail, _bare(tail)}:
                     aliases[alias] = (*aliases.get(alias, ())[:1], index)
@@ -35,7 +36,7 @@ class NameIndex:
         """The index of the picture; none if there is no such picture, and two if the name is ambiguous."""
         if name in self._exact:
             return (self._exact[name],)
-        tail = _fold(name).removeprefix("./")
+        tail = fold(name).removeprefix("./")
         # The row may give more folders than the picture's name has, or fewer, but never other ones.
         tables = [self._whole, self._tails]
         while tail:

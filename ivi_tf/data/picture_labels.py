@@ -22,20 +22,24 @@ def labels_from_file(
 ) -> tuple[Annotations, np.ndarray]:
     """The annotations of every picture, and which pictures have all their labels. Gaps hold NaN."""
     file = SourceFile(source.parent, source.name) if isinstance(source, Path) else source
+    note = ""
     if file.name.lower().endswith(".json"):
         annotations, has_row = _from_json(file, pictures)
     else:
         table = read_table(file, pictures)
         rows = table.join(pictures)
         annotations, has_row = table_annotations(table, rows, allow_gaps), rows >= 0
-        if spare := len(table.names) - has_row.sum():
-            _log.info(f"{file}: passed over {spare:,} rows that name no picture here.")
+        if (spare := np.setdiff1d(np.arange(len(table.names)), rows)).size:
+            first = f"'{table.names[spare[0]]}' on line {table.lines[spare[0]]}"
+            note = f" {len(spare):,} of its rows name no picture here, such as {first}."
     if not has_row.all() and not (allow_gaps and has_row.any()):
         absent = np.flatnonzero(~has_row)
         raise UserError(
             f"{file} has no row for {len(absent):,} of the {len(has_row):,} pictures, such as "
-            f"'{pictures.names[absent[0]]}'. Add the rows, correct their names, or pass --skip_unlabelled."
+            f"'{pictures.names[absent[0]]}'.{note} Add the rows, correct their names, or pass --skip_unlabelled."
         )
+    if note:
+        _log.info(f"Read {file}.{note}")
     return annotations, np.all([has_row, *map(np.isfinite, annotations.labels.values())], axis=0)
 
 

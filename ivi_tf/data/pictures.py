@@ -173,7 +173,7 @@ def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] |
     if length % side == 0:
         # The plain mean, as between the levels of a data set: a lower --resolution then gives the same images.
         return picture.reduce(length // side, square)
-    return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=3)
+    return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
 def as_picture(image: np.ndarray) -> Image.Image:

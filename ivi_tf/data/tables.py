@@ -6,7 +6,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, islice, takewhile
 
 import numpy as np
 
@@ -77,12 +77,14 @@ def _rows(file: SourceFile, lines: Sequence[str], separator: str | None) -> Iter
 
 
 def _separator(file: SourceFile, lines: Sequence[str]) -> str | None:
-    """The first that splits most rows. The comma comes last because it is also a decimal mark."""
+    """The one that splits the longest unbroken run of rows. The comma loses ties, as it is also a decimal mark."""
+    runs = {}
     for separator in "\t;|,":
         splits = [len(cells) > 1 for _, cells in islice(_rows(file, lines, separator), _SAMPLE_ROWS)]
-        if any(splits) and (splits[-2:] == [True, True] or 2 * sum(splits) > len(splits)):
-            return separator
-    return None
+        run = len(list(takewhile(bool, reversed(splits))))
+        if run >= 2 or 2 * sum(splits) > len(splits):
+            runs[separator] = run
+    return max(runs, key=runs.__getitem__, default=None)
 
 
 def _find_start(file: SourceFile, rows: Iterator[Row], pictures: NameIndex) -> tuple[list[Row], list[Row], int]:
@@ -107,12 +109,15 @@ def _find_start(file: SourceFile, rows: Iterator[Row], pictures: NameIndex) -> t
         votes[column] += evidence(cell)
     key = max(sorted(votes), key=votes.__getitem__)
 
-    def is_data(cells: list[str]) -> bool:
-        name, others = "".join(cells[key : key + 1]).strip(), cells[:key] + cells[key + 1 :]
-        filled = [cell.strip() for cell in others if cell.strip()]
-        return bool(name and filled) and all(map(is_value, filled))
-
     start = next(i for i, (_, cells) in enumerate(head) if len(cells) > max(key, 1) and evidence(cells[key]))
+    seen = {pair for _, cells in head[start:] for pair in enumerate(cells)}
+
+    def is_data(cells: list[str]) -> bool:
+        """Rows of absent pictures may come first, and without endings only their other cells give them away."""
+        filled = {column: cell for column, cell in enumerate(cells) if cell.strip()}
+        usual = [is_value(cell.strip()) or (column, cell) in seen for column, cell in filled.items() if column != key]
+        return key in filled and 2 * sum(usual) > len(usual)
+
     while start and is_data(head[start - 1][1]):
         start -= 1
     return head[:start], head[start:], key
@@ -137,7 +142,9 @@ def read_table(file: SourceFile, pictures: NameIndex, headerless: Sequence[str] 
         raise UserError(f"{file} has {len(columns)} columns, past the limit of {MAX_COLUMNS}. Drop some.")
     for name, times in Counter(map(str.casefold, filter(None, columns))).items():
         if times > 1:
-            raise UserError(f"{file}, line {header_line}: {times} columns are called '{name}'. Rename or remove one.")
+            raise UserError(
+                f"{file}, line {header_line}: this header has '{name}' {times} times. Rename or remove one."
+            )
 
     vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
     names, numbers, codes = [], array("q"), array("i")
