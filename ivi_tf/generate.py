@@ -1,48 +1,104 @@
 """Writing generated pictures to files."""
 
+import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image, UnidentifiedImageError
 from PIL.PngImagePlugin import PngInfo
 from tqdm import tqdm
 
 from ivi_tf import __version__
+from ivi_tf.errors import UserError
 from ivi_tf.files import atomic_file
 from ivi_tf.model import Model
 from ivi_tf.sheets import to_image
 
 # IPTC's term for a picture made by a trained model.
 SYNTHETIC = "http://cv.iptc.org/newscodes/digitalsourcetype/trainedAlgorithmicMedia"
+_LONGEST_TAG = 60  # Characters. File systems allow a name 255 bytes.
 
 
-def save_png(pixels: np.ndarray, path: Path) -> None:
+def marks(recipe: str = "") -> PngInfo:
+    """The text that marks a PNG as synthetic."""
+    info = PngInfo()
+    info.add_text("Software", f"ivi-tf {__version__}")
+    info.add_text("DigitalSourceType", SYNTHETIC)
+    if recipe:
+        info.add_text("Recipe", recipe)
+    return info
+
+
+def encode_png(pixels: np.ndarray, file: Path | IO[bytes], recipe: str = "") -> None:
+    to_image(pixels).save(file, "PNG", pnginfo=marks(recipe), compress_level=1)
+
+
+def save_png(pixels: np.ndarray, path: Path, recipe: str = "") -> None:
     """Write uint8 [H, W, C], marked as synthetic."""
-    marks = PngInfo()
-    marks.add_text("Software", f"ivi-tf {__version__}")
-    marks.add_text("DigitalSourceType", SYNTHETIC)
     with atomic_file(path, durable=False) as partial:
-        to_image(pixels).save(partial, pnginfo=marks, compress_level=1)
+        encode_png(pixels, partial, recipe)
+
+
+def as_assignment(name: str, value: ArrayLike) -> str:
+    """As --set takes it, with enough digits to give the same float32."""
+    return f"{name}=" + ",".join(np.format_float_positional(each, trim="-") for each in np.float32(np.ravel(value)))
+
+
+class Series:
+    """The pictures of one model at one setting, a seed each."""
+
+    def __init__(self, model: Model, truncation: float, factors: Mapping[str, ArrayLike]) -> None:
+        self.model, self.truncation, self.rho = model, truncation, model.rho(factors, 1)
+        # Adding zero turns -0.0 into 0.0.
+        digest = hashlib.sha256(np.float32([truncation, *self.rho[0] + 0]).tobytes()).hexdigest()[:16]
+        self.recipe = f"model {model.fingerprint}, setting {digest}"
+        settings = sorted(factors.items()) + [("truncation", truncation)] * (truncation != 1)
+        tag = "".join("_" + re.sub(r"[^\w.,=-]", "_", as_assignment(*setting)) for setting in settings)
+        self._tag = tag if len(tag) <= _LONGEST_TAG else f"_{digest}"
+
+    def name(self, seed: int) -> str:
+        return f"seed{seed:04d}{self._tag}.png"
+
+    def images(self, seeds: Sequence[int]) -> np.ndarray:
+        return self.model.render(self.model.latents(seeds, self.truncation), self.rho.repeat(len(seeds), 0))
+
+
+def _recipe_of(path: Path) -> str | None:
+    try:
+        with Image.open(path) as image:
+            return image.info.get("Recipe")
+    except UnidentifiedImageError:
+        return None
 
 
 def write_pictures(
     model: Model, seeds: Sequence[int], out: Path, truncation: float = 1.0, factors: Mapping[str, ArrayLike] = {}
 ) -> None:
-    """One seed<number>.png per seed. Each batch is encoded while the next is generated."""
-    seeds = list(dict.fromkeys(seeds))
+    """One PNG per seed, named after it and the setting. Each batch is encoded while the next is generated."""
+    seeds, series = list(dict.fromkeys(seeds)), Series(model, truncation, factors)
+    if out.is_file():
+        raise UserError(f"{out} is a file. Give a folder as --out.")
+    present = {path.name for path in out.glob("seed*.png")}
+    for path in (out / name for name in map(series.name, seeds) if name in present):
+        # An empty file, as a power cut can leave, holds nothing to lose.
+        if path.stat().st_size and _recipe_of(path) != series.recipe:
+            raise UserError(f"{path} is a picture from another model or setting. Choose another --out, or remove it.")
 
     def write(numbers: Sequence[int], images: np.ndarray) -> None:
         for seed, pixels in zip(numbers, images, strict=True):
-            save_png(pixels, out / f"seed{seed:04d}.png")
+            save_png(pixels, out / series.name(seed), series.recipe)
         bar.update(len(numbers))
 
     with tqdm(total=len(seeds), unit="picture", disable=None, delay=1) as bar, ThreadPoolExecutor(1) as writer:
         written = writer.submit(lambda: None)
         for start in range(0, len(seeds), model.batch):
             numbers = seeds[start : start + model.batch]
-            images = model.generate(numbers, truncation, **factors)
+            images = series.images(numbers)
             written.result()
             written = writer.submit(write, numbers, images)
         written.result()

@@ -1,7 +1,9 @@
 """A trained generator, ready to use."""
 
+import hashlib
 import operator
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,14 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from ivi_tf import storage
-from ivi_tf.errors import UserError
+from ivi_tf.calibration.scales import Quantity, read_scales, to_parameters
+from ivi_tf.errors import UserError, unknown
 from ivi_tf.factors import assemble_rho, draw_rho
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import enlarge, to_bytes
 from ivi_tf.networks.layout import Layout
+
+MOST_TRUNCATION = 10
 
 
 def save_gan(
@@ -22,6 +27,12 @@ def save_gan(
 ) -> None:
     """`arrays`: G/... (the averaged generator), D/..., and label_rows, a sample of the training labels."""
     storage.write(folder, "gan", {"layout": layout.to_json(), "lod": lod, "provenance": provenance}, arrays)
+
+
+def truncate(latents: np.ndarray, truncation: float) -> np.ndarray:
+    if not 0 <= truncation <= MOST_TRUNCATION:
+        raise UserError(f"A truncation of {truncation} is not from 0 to {MOST_TRUNCATION}. Try 0.7.")
+    return latents * np.float32(truncation)
 
 
 class Model:
@@ -33,6 +44,7 @@ class Model:
         self.layout = Layout.from_json(self.description["layout"])
         self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
         self.label_rows = stored.arrays["label_rows"]
+        self.scales = read_scales(self.folder)
         self.generator = Generator(self.layout, None)
         self.generator.assign(stored.arrays, "G")
         # About a million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
@@ -41,22 +53,45 @@ class Model:
         self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
         self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
 
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        """What can be set in real units, once the model is calibrated."""
+        return {quantity.name: quantity for scale in self.scales for quantity in scale.quantities}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the generator's weights."""
+        digest = hashlib.sha256()
+        for array in self.generator.arrays("G").values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
     def generate(self, seeds: Iterable[int], truncation: float = 1.0, **factors: ArrayLike) -> np.ndarray:
         """uint8 [N, H, W, C], a picture per seed.
 
         A factor's value is one vector for all the pictures, or a row for each. One that is left out is zero.
+        A calibrated quantity, such as yaw=20, is one number for all or one for each.
         `truncation` scales the latents: below 1, people are more typical and less varied.
         """
-        latents = self.latents(seeds)
-        return self.render(latents * np.float32(truncation), assemble_rho(self.factors, factors, len(latents)))
+        latents = self.latents(seeds, truncation)
+        return self.render(latents, self.rho(factors, len(latents)))
 
-    def latents(self, seeds: Iterable[int]) -> np.ndarray:
+    def rho(self, values: Mapping[str, ArrayLike], count: int) -> np.ndarray:
+        """[count, P]: every factor's parameters, from values of factors and of calibrated quantities."""
+        known = [*(factor.name for factor in self.factors), *self.quantities]
+        for name in values:
+            if name not in known:
+                hint = " Real units, such as yaw, come from `ivi calibrate`." if known and not self.scales else ""
+                raise UserError(f"{unknown('factor', name, known)}{hint}")
+        return assemble_rho(self.factors, to_parameters(self.scales, values, count), count)
+
+    def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
         """[N, Z]: the latent that each seed stands for."""
         try:
             numbers = np.array([operator.index(seed) for seed in seeds], np.int64)
         except (TypeError, OverflowError) as error:
             raise UserError(f"Seeds must be a list of whole numbers, such as range(8): {error}.") from error
-        return self._latents(numbers).numpy()
+        return truncate(self._latents(numbers).numpy(), truncation)
 
     def draw_rho(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """[count, P]: parameters as training draws them, with labels at their frequencies in the data."""

@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from ivi_tf.errors import UserError
-from ivi_tf.factors import Factor, assemble_rho, find
+from ivi_tf.errors import UserError, unknown
+from ivi_tf.factors import Factor, find
 from ivi_tf.files import atomic_file
 from ivi_tf.model import Model
 
@@ -23,15 +24,17 @@ def to_image(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-def grid(images: np.ndarray, columns: int, caption: str = "") -> Image.Image:
-    """uint8 [N, H, W, C], row by row. Very small pictures are enlarged."""
+def grid(images: np.ndarray, columns: int, caption: str = "", smallest: int = _SMALLEST_CELL) -> Image.Image:
+    """uint8 [N, H, W, C], row by row. Pictures below `smallest` px are enlarged."""
     count, height, width, channels = images.shape
     padded = np.concatenate([images, np.full((-count % columns, height, width, channels), 255, np.uint8)])
     rows = padded.reshape(-1, columns, height, width, channels).swapaxes(1, 2)
-    zoom = max(1, _SMALLEST_CELL // height)
+    zoom = max(1, smallest // height)
     sheet = to_image(rows.reshape(-1, columns * width, channels).repeat(zoom, 0).repeat(zoom, 1))
-    if not caption:
-        return sheet
+    return with_caption(sheet, caption) if caption else sheet
+
+
+def with_caption(sheet: Image.Image, caption: str) -> Image.Image:
     captioned = Image.new(sheet.mode, (sheet.width, sheet.height + _CAPTION_HEIGHT), "white")
     captioned.paste(sheet, (0, _CAPTION_HEIGHT))
     ImageDraw.Draw(captioned).text((3, 2), caption, "black", ImageFont.load_default(13))
@@ -47,9 +50,9 @@ def tile(panels: Sequence[Image.Image], columns: int = 1) -> Image.Image:
     return sheet
 
 
-def save(image: Image.Image, path: Path) -> None:
+def save(image: Image.Image, path: Path, **options: Any) -> None:
     with atomic_file(path) as partial:
-        image.save(partial)
+        image.save(partial, **options)
 
 
 def samples(model: Model) -> Image.Image:
@@ -57,6 +60,13 @@ def samples(model: Model) -> Image.Image:
     columns, rows = (int(np.clip(extent // max(model.resolution, _SMALLEST_CELL), 2, 16)) for extent in (1024, 512))
     count = columns * rows
     return grid(model.render(model.latents(range(count)), model.draw_rho(count, np.random.default_rng(0))), columns)
+
+
+def span(factor: Factor) -> tuple[float, float]:
+    """The ends of the slider of each of a factor's parameters."""
+    if factor.unit != 1:
+        return -REACH * factor.unit, REACH * factor.unit
+    return {"gaussian": (-REACH, REACH), "positive": (0, REACH), "unit": (-1, 1)}.get(factor.kind, (0, 1))
 
 
 def sliders(factor: Factor, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -68,22 +78,30 @@ def sliders(factor: Factor, positions: np.ndarray) -> Iterator[tuple[str, np.nda
             circle = np.cos(angles) * axes[0] + np.sin(angles) * axes[axis]
             yield f"{factor.name}: off, then round the circle", circle * np.minimum(6 * positions, 1)[:, None]
         return
-    low, high = {"gaussian": (-REACH, REACH), "positive": (0, REACH), "unit": (-1, 1)}.get(factor.kind, (0, 1))
-    if factor.unit != 1:
-        low, high = -REACH * factor.unit, REACH * factor.unit
+    low, high = span(factor)
     for axis in range(factor.size):
         name = f"{factor.name}[{axis}]" if factor.size > 1 else factor.name
         yield f"{name}: {low:.3g} to {high:.3g}", (low + (high - low) * positions[:, None]) * axes[axis]
+
+
+def _ways(model: Model, name: str, positions: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """As `sliders`, for a factor or a calibrated quantity."""
+    if quantity := model.quantities.get(name):
+        low, high = quantity.low, quantity.high
+        return [(f"{name}: {low:g} to {high:g}", np.interp(positions, (0, 1), (low, high))[:, None])]
+    return list(sliders(find(model.factors, name), positions))
 
 
 def _swept(
     model: Model, names: Sequence[str], seeds: Sequence[int], positions: np.ndarray, fixed: Mapping[str, ArrayLike]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """For each slider of the named factors: its caption, and pictures [people, positions, H, W, C]."""
-    factors = [find(model.factors, name) for name in names]
-    for factor in factors:
-        for caption, values in sliders(factor, positions):
-            rho = assemble_rho(model.factors, {**fixed, factor.name: values}, len(positions))
+    for name in names:
+        # While a factor is swept, the quantities that would set it give way.
+        rivals = [quantity.name for scale in model.scales if scale.factor == name for quantity in scale.quantities]
+        others = {key: value for key, value in fixed.items() if key not in rivals}
+        for caption, values in _ways(model, name, positions):
+            rho = model.rho({**others, name: values}, len(positions))
             yield caption, np.stack([model.render(np.tile(z, (len(rho), 1)), rho) for z in model.latents(seeds)])
 
 
@@ -109,9 +127,8 @@ def slider_frames(
 ) -> Iterator[Image.Image]:
     """A few people gliding along each slider in turn, from neutral and back, so that the clip loops."""
     for name in names:
-        factor = find(model.factors, name)
         positions = np.linspace(0, 1, steps | 1)
-        neutral = int(np.argmin(np.abs(next(sliders(factor, positions))[1]).sum(1)))
+        neutral = int(np.argmin(np.abs(_ways(model, name, positions)[0][1]).sum(1)))
         there_and_back = np.roll([*range(len(positions)), *range(len(positions) - 2, 0, -1)], -neutral)
         for caption, images in _swept(model, [name], seeds, positions, fixed):
             yield from (grid(images[:, place], min(len(seeds), 8), caption) for place in there_and_back)
@@ -124,6 +141,8 @@ def save_animation(frames: Iterable[Image.Image], path: Path, rate: float = FRAM
         with atomic_file(path) as partial:
             next(frames).save(partial, save_all=True, append_images=frames, duration=1000 / rate, loop=0)
         return
+    if path.suffix.lower() != ".mp4":
+        raise UserError(f"{path} must end in .gif or .mp4.")
     try:
         import imageio_ffmpeg
     except ImportError:
@@ -140,10 +159,12 @@ def save_animation(frames: Iterable[Image.Image], path: Path, rate: float = FRAM
 def sweep(
     model: Model, name: str, out: Path, seeds: Sequence[int], steps: int | None, fixed: Mapping[str, ArrayLike]
 ) -> None:
-    """Write a sheet or an animation, by the ending of `out`, of one factor or of "all"."""
+    """Write a sheet or an animation, by the ending of `out`, of a factor, a calibrated quantity or "all"."""
     names = [factor.name for factor in model.factors]
-    if name != "all" or name in names or not names:
-        names = [find(model.factors, name).name]
+    if name in names or name in model.quantities:
+        names = [name]
+    elif name != "all" or not names:
+        raise unknown("factor", name, [*names, *model.quantities])
     if out.suffix.lower() == ".png":
         save(slider_sheet(model, names, seeds, steps or 7, fixed), out)
     elif out.suffix.lower() in (".gif", ".mp4"):

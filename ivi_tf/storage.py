@@ -1,5 +1,6 @@
 """The stored form of a model: a folder with model.json and weights.npz. Nothing in either can run."""
 
+import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ivi_tf.files import atomic_file, atomic_folder, read_description, write_jso
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS, SNAPSHOTS = "model.json", "weights.npz", "snapshots"
+DEMO = Path(__file__).resolve().parent / "demo"  # The model that the name "demo" stands for.
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -55,9 +57,17 @@ def is_model(path: Path) -> bool:
     return (path / DESCRIPTION).exists() or bool(snapshots(path))
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work, to add to a model that is part of the installed package or is read-only."""
+    if folder.resolve().is_relative_to(DEMO) or not os.access(folder, os.W_OK):
+        raise UserError(f"{folder} must not be changed. Copy it to a folder of your own, and give that as the model.")
+
+
 def read(path: str | Path, kind: str | None = None) -> Stored:
     """Open a model's folder, or the newest snapshot of a run. `kind`: the only one that will do."""
     folder = Path(path)
+    if str(path) == DEMO.name and not is_model(folder):
+        folder = DEMO
     if not is_model(folder):
         if folder.suffix == ".pkl":
             raise UserError(f"{path} is a pickle. Make a model of it first: ivi import {path} --out DIR")

@@ -1,0 +1,1 @@
+"""Real units, such as degrees of yaw, for a model's factors."""
