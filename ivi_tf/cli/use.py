@@ -1,11 +1,17 @@
-"""`ivi generate`, `sweep`, `export` and `import`."""
+"""`ivi generate`, `sweep`, `calibrate`, `explore`, `export` and `import`."""
 
-from argparse import Namespace, _SubParsersAction
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from importlib.util import find_spec
 from pathlib import Path
 
 import ivi_tf
 from ivi_tf.cli import values
+from ivi_tf.errors import UserError
 from ivi_tf.quiet import import_tensorflow
+
+
+def add_truncation(parser: ArgumentParser) -> None:
+    parser.add_argument("--truncation", type=float, default=1.0, help="below 1, more typical people (default: 1)")
 
 
 def add_commands(commands: _SubParsersAction) -> None:
@@ -13,22 +19,34 @@ def add_commands(commands: _SubParsersAction) -> None:
     values.add_model(parser)
     parser.add_argument("--seeds", type=values.seeds, default="0-7", help="such as 0-7,12 (default: 0-7)")
     values.add_factor_values(parser)
-    parser.add_argument("--truncation", type=float, default=1.0, help="below 1, more typical people (default: 1)")
+    add_truncation(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.set_defaults(run=_generate)
 
     parser = commands.add_parser("sweep", help="show a factor's sliders as a sheet or an animation")
     values.add_model(parser)
-    parser.add_argument("factor", metavar="FACTOR", help="its name, or all")
+    parser.add_argument("factor", metavar="FACTOR", help="its name, a calibrated quantity, or all")
     parser.add_argument("--seeds", type=values.seeds, default="0-3", help="the people (default: 0-3)")
     parser.add_argument("--steps", type=values.count, help="positions on a slider (default: 7, or 21 animated)")
     values.add_factor_values(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".png, .gif or .mp4")
     parser.set_defaults(run=_sweep)
 
+    parser = commands.add_parser("calibrate", help="give a model's factors real units, such as degrees of yaw")
+    values.add_model(parser)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="a data set with measured columns")
+    parser.add_argument("--columns", nargs="+", default=[], metavar="NAME", help="default: each one that works")
+    parser.set_defaults(run=_calibrate)
+
+    parser = commands.add_parser("explore", help="move the sliders on a local page")
+    values.add_model(parser)
+    parser.add_argument("--port", type=values.count, default=0, help="default: any that is free")
+    parser.set_defaults(run=_explore)
+
     parser = commands.add_parser("export", help="write a SavedModel")
     values.add_model(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="it becomes DIR/1, the next DIR/2")
+    parser.add_argument("--terms", default="", metavar="TEXT", help="the training data's terms of use, for the card")
     parser.set_defaults(run=_export)
 
     parser = commands.add_parser("import", help="make a model of a pickle from NVIDIA's progressive GAN")
@@ -53,11 +71,35 @@ def _sweep(flags: Namespace) -> None:
     print(f"Wrote {flags.out}")
 
 
+def _calibrate(flags: Namespace) -> None:
+    model = ivi_tf.load(flags.model)
+    from ivi_tf.calibration.calibrate import calibrate
+    from ivi_tf.data.dataset import Dataset
+
+    for name, reason in calibrate(model, Dataset(flags.data), flags.columns).items():
+        print(f"Left out {name}: {reason}.")
+    for scale in model.scales:
+        for each in scale.quantities:
+            print(f"--set {each.name}=X  from {each.low:g} to {each.high:g}, through {scale.factor}")
+    print(f"Stored in {model.folder}")
+
+
+def _explore(flags: Namespace) -> None:
+    if not find_spec("flask"):
+        raise UserError("The page needs the explore extra: pip install flask")
+    model = ivi_tf.load(flags.model)
+    from ivi_tf.explore.server import listen
+
+    server = listen(model, flags.port)
+    print(f"Open http://{server.host}:{server.port}/ in a browser. Ctrl-C stops it.", flush=True)
+    server.serve_forever()
+
+
 def _export(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model)
     from ivi_tf.export import export
 
-    print(f"Wrote {export(model, flags.out)}")
+    print(f"Wrote {export(model, flags.out, flags.terms)}")
 
 
 def _import(flags: Namespace) -> None:

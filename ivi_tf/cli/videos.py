@@ -1,0 +1,87 @@
+"""`ivi grid`, `interpolate` and `timelapse`."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _SubParsersAction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import ivi_tf
+from ivi_tf.cli import values
+from ivi_tf.cli.use import add_truncation
+from ivi_tf.quiet import import_tensorflow
+
+if TYPE_CHECKING:
+    from ivi_tf.videos import Wall
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"'{text}' is not a number above zero")
+    return float(text)
+
+
+def _add_wall(parser: ArgumentParser, seeds: str) -> None:
+    values.add_model(parser)
+    parser.add_argument("--seeds", type=values.seeds, default=seeds, help=f"one to a cell (default: {seeds})")
+    parser.add_argument("--columns", type=values.count, help="default: about as many as rows")
+    values.add_factor_values(parser)
+    parser.add_argument("--vary", action="store_true", help="draw the factors that are not set, as training does")
+    add_truncation(parser)
+    parser.add_argument("--shrink", type=values.count, default=1, metavar="N", help="average N x N pixels into one")
+    parser.add_argument("--zoom", type=values.count, default=1, metavar="N", help="show a pixel as N x N")
+
+
+def _add_clip(parser: ArgumentParser, seconds: int) -> None:
+    parser.add_argument("--seconds", type=_positive, default=seconds, help=f"default: {seconds}")
+    parser.add_argument("--fps", type=values.count, default=30, help="default: 30")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".mp4 or .gif")
+
+
+def add_commands(commands: _SubParsersAction) -> None:
+    parser = commands.add_parser("grid", help="write many pictures as one PNG")
+    _add_wall(parser, "0-15")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
+    parser.set_defaults(run=_grid)
+
+    parser = commands.add_parser("interpolate", help="write a looping video that wanders through the latents")
+    _add_wall(parser, "0-3")
+    parser.add_argument("--smoothing", type=_positive, default=1.0, help="seconds; more is slower (default: 1)")
+    _add_clip(parser, 60)
+    parser.set_defaults(run=_interpolate)
+
+    parser = commands.add_parser("timelapse", help="write a video of a run's training")
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a run's folder")
+    parser.add_argument("--warp", type=_positive, default=1.5, help="above 1, it lingers on the start (default: 1.5)")
+    _add_clip(parser, 20)
+    parser.set_defaults(run=_timelapse)
+
+
+def _wall(flags: Namespace) -> "Wall":
+    model = ivi_tf.load(flags.model)
+    from ivi_tf.videos import Wall
+
+    factors = dict(flags.set)
+    return Wall(model, flags.seeds, flags.columns, flags.truncation, factors, flags.vary, flags.shrink, flags.zoom)
+
+
+def _grid(flags: Namespace) -> None:
+    _wall(flags).save(flags.out)
+    print(f"Wrote {flags.out}")
+
+
+def _interpolate(flags: Namespace) -> None:
+    frames = _wall(flags).frames(math.ceil(flags.seconds * flags.fps), flags.smoothing * flags.fps)
+    from ivi_tf.sheets import save_animation
+
+    save_animation(frames, flags.out, flags.fps)
+    print(f"Wrote {flags.out}")
+
+
+def _timelapse(flags: Namespace) -> None:
+    import_tensorflow()
+    from ivi_tf.sheets import save_animation
+    from ivi_tf.videos import training_frames
+
+    frames = training_frames(flags.folder, math.ceil(flags.seconds * flags.fps), flags.warp)
+    save_animation(frames, flags.out, flags.fps)
+    print(f"Wrote {flags.out}")

@@ -1,0 +1,1 @@
+"""A local page with a slider for each parameter."""
