@@ -1,7 +1,6 @@
 """A model as a SavedModel that needs only TensorFlow."""
 
 import dataclasses
-import io
 import keyword
 import re
 from collections.abc import Callable, Mapping
@@ -9,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from PIL.PngImagePlugin import putchunk
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from ivi_tf import __version__
+from ivi_tf import __version__, png
 from ivi_tf.errors import UserError
 from ivi_tf.files import atomic_folder, write_json
-from ivi_tf.generate import marks
 from ivi_tf.model import Model
 from ivi_tf.networks.layers import to_bytes
 
@@ -24,7 +21,6 @@ TERMS = (
     "These weights derive from the training data, whose terms of use apply to them and to their pictures. "
     "CelebA and CelebA-HQ, for example, are for non-commercial research and may not be redistributed."
 )
-_PNG_HEADER_BYTES = 33  # The signature and the IHDR chunk, after which text may stand.
 
 Tensors = dict[str, tf.Tensor]
 
@@ -45,13 +41,11 @@ def _images(model: Model, latents: tf.Tensor, parameters: Tensors) -> tf.Tensor:
 
 
 def _pngs(model: Model, inputs: Tensors) -> Tensors:
-    text = io.BytesIO()
-    for kind, content, *_ in marks().chunks:
-        putchunk(text, kind, content)
-    plain = tf.io.encode_png(_images(model, model.seeded_latents(inputs["seeds"]), inputs), compression=1)
-    header, rest = tf.strings.substr(plain, 0, _PNG_HEADER_BYTES), tf.strings.substr(plain, _PNG_HEADER_BYTES, -1)
+    images = _images(model, model.seeded_latents(inputs["seeds"]), inputs)
+    plain = tf.io.encode_png(images, png.compression(model.resolution))
+    header, rest = tf.strings.substr(plain, 0, png.HEADER_BYTES), tf.strings.substr(plain, png.HEADER_BYTES, -1)
     # TensorFlow Serving's REST interface sends an output as base64 if its name ends in _bytes.
-    return {"png_bytes": tf.ensure_shape(tf.strings.join([header, text.getvalue(), rest]), [None])}
+    return {"png_bytes": tf.ensure_shape(tf.strings.join([header, png.marks(), rest]), [None])}
 
 
 def _calibrated_pngs(model: Model, inputs: Tensors) -> Tensors:

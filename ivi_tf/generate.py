@@ -5,48 +5,30 @@ import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, UnidentifiedImageError
-from PIL.PngImagePlugin import PngInfo
 from tqdm import tqdm
 
-from ivi_tf import __version__
+from ivi_tf import png
 from ivi_tf.errors import UserError
 from ivi_tf.files import atomic_file
 from ivi_tf.model import Model
-from ivi_tf.sheets import to_image
 
-# IPTC's term for a picture made by a trained model.
-SYNTHETIC = "http://cv.iptc.org/newscodes/digitalsourcetype/trainedAlgorithmicMedia"
 _LONGEST_TAG = 60  # Characters. File systems allow a name 255 bytes.
-
-
-def marks(recipe: str = "") -> PngInfo:
-    """The text that marks a PNG as synthetic."""
-    info = PngInfo()
-    info.add_text("Software", f"ivi-tf {__version__}")
-    info.add_text("DigitalSourceType", SYNTHETIC)
-    if recipe:
-        info.add_text("Recipe", recipe)
-    return info
-
-
-def encode_png(pixels: np.ndarray, file: Path | IO[bytes], recipe: str = "") -> None:
-    to_image(pixels).save(file, "PNG", pnginfo=marks(recipe), compress_level=1)
 
 
 def save_png(pixels: np.ndarray, path: Path, recipe: str = "") -> None:
     """Write uint8 [H, W, C], marked as synthetic."""
     with atomic_file(path, durable=False) as partial:
-        encode_png(pixels, partial, recipe)
+        partial.write_bytes(png.encode(pixels, recipe))
 
 
 def as_assignment(name: str, value: ArrayLike) -> str:
     """As --set takes it, with enough digits to give the same float32."""
-    return f"{name}=" + ",".join(np.format_float_positional(each, trim="-") for each in np.float32(np.ravel(value)))
+    numbers = np.asarray(value, np.float32).ravel()
+    return f"{name}=" + ",".join(np.format_float_positional(number, trim="-") for number in numbers)
 
 
 class Series:
@@ -55,7 +37,7 @@ class Series:
     def __init__(self, model: Model, truncation: float, factors: Mapping[str, ArrayLike]) -> None:
         self.model, self.truncation, self.rho = model, truncation, model.rho(factors, 1)
         # Adding zero turns -0.0 into 0.0.
-        digest = hashlib.sha256(np.float32([truncation, *self.rho[0] + 0]).tobytes()).hexdigest()[:16]
+        digest = hashlib.sha256(np.array([truncation, *self.rho[0] + 0], np.float32).tobytes()).hexdigest()[:16]
         self.recipe = f"model {model.fingerprint}, setting {digest}"
         settings = sorted(factors.items()) + [("truncation", truncation)] * (truncation != 1)
         tag = "".join("_" + re.sub(r"[^\w.,=-]", "_", as_assignment(*setting)) for setting in settings)

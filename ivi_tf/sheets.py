@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,9 +49,9 @@ def tile(panels: Sequence[Image.Image], columns: int = 1) -> Image.Image:
     return sheet
 
 
-def save(image: Image.Image, path: Path, **options: Any) -> None:
+def save(image: Image.Image, path: Path) -> None:
     with atomic_file(path) as partial:
-        image.save(partial, **options)
+        image.save(partial)
 
 
 def samples(model: Model) -> Image.Image:

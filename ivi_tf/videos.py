@@ -15,7 +15,7 @@ from tqdm import tqdm
 from ivi_tf import sheets
 from ivi_tf.errors import UserError
 from ivi_tf.factors import mask
-from ivi_tf.generate import marks
+from ivi_tf.generate import save_png
 from ivi_tf.model import Model, truncate
 
 LARGEST_FRAME = (1920, 1080)  # Of a training video.
@@ -59,7 +59,7 @@ class Wall:
         if out.suffix.lower() != ".png":
             raise UserError(f"{out} must end in .png.")
         sheet = self._sheet(self.model.latents(self.seeds, self.truncation), self._rho(1)[0])
-        sheets.save(sheet, out, pnginfo=marks())
+        save_png(np.atleast_3d(np.asarray(sheet)), out)
 
     def frames(self, count: int, smoothing: float) -> Iterator[Image.Image]:
         """Each cell wanders through the latents on a closed path. `smoothing` is in frames."""

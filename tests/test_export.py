@@ -12,7 +12,7 @@ from served import calibrated_copy
 import ivi_tf
 from ivi_tf import UserError
 from ivi_tf.export import export
-from ivi_tf.generate import SYNTHETIC
+from ivi_tf.png import SYNTHETIC
 
 NAMES = {"gender": "Smiling", "lighting": "5_o_Clock_Shadow", "age": "âge", "glasses": "class"}
 

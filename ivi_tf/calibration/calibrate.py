@@ -16,6 +16,7 @@ from ivi_tf.factors import Factor
 from ivi_tf.model import Model
 
 LEAST_EFFECT = 0.25  # Standard deviations of a column, for one of the parameters.
+LEAST_APART = 0.75  # Of a column's effect, across earlier columns'. Holding it still narrows their range as much.
 LEAST_WIDENING = 2.5  # Of a column's mean square in the real pictures, from a label's no to its yes.
 ROUNDS = 2  # Batches of generated people, for each factor.
 
@@ -48,7 +49,7 @@ def _separable(factor: Factor, effects: Mapping[str, np.ndarray]) -> list[str]:
     left, chosen = dict(effects), []
     for name in effects:
         slope = left.pop(name)
-        if np.linalg.norm(slope) >= LEAST_EFFECT:
+        if np.linalg.norm(slope) >= max(LEAST_EFFECT, LEAST_APART * np.linalg.norm(effects[name])):
             chosen.append(name)
             left = {each: other - slope * (other @ slope) / (slope @ slope) for each, other in left.items()}
     # A positive factor has no second direction: holding one column still would take negative parameters.

@@ -82,8 +82,8 @@ def fit_scale(model: Model, factor: Factor, readers: Mapping[str, Reader], slope
     # A position is a distance along each direction, signed so that the column rises with it.
     signs = np.sign(np.diag(directions @ slopes))
     directions *= signs[:, None] * unit
-    ends = np.sort(signs[:, None] * [0 if factor.kind == "positive" else -REACH, REACH])
-    positions, readings = rng.uniform(*ends.T, (ROUNDS, BATCH, size)), []
+    first, last = np.sort(np.outer([0 if factor.kind == "positive" else -REACH, REACH], signs), 0)
+    positions, readings = rng.uniform(first, last, (ROUNDS, BATCH, size)), []
     for turn, each in enumerate(positions):
         readings.append(read(readers, People(model, BATCH, turn + 1).images(factor.name, origin + each @ directions)))
     # The noise is in the readings, so they are fitted to the positions first, and that smooth fit is then inverted.
@@ -91,17 +91,17 @@ def fit_scale(model: Model, factor: Factor, readers: Mapping[str, Reader], slope
 
     quantities, neutral = [], response(np.zeros((1, size)))[0]
     for axis, (column, reader) in enumerate(readers.items()):
-        line = np.linspace(*ends[axis], 101)
+        line = np.linspace(first[axis], last[axis], 101)
         values = response(line[:, None] * np.eye(size)[axis])[:, axis]
         usable = _responsive(values)
-        ends[axis] = line[usable][[0, -1]]
+        first[axis], last[axis] = line[usable][[0, -1]]
         low, high = np.clip(values[usable][[0, -1]], *reader.seen)
         if high <= low:
             return None
         quantities.append(_quantity(_name(model, column), low, high, neutral[axis]))
 
     low, high = np.array([(quantity.low, quantity.high) for quantity in quantities]).T
-    candidates, wanted = rng.uniform(*ends.T, (20_000, size)), rng.uniform(-1, 1, (4000, size))
+    candidates, wanted = rng.uniform(first, last, (20_000, size)), rng.uniform(-1, 1, (4000, size))
     nearest = candidates[KDTree((2 * response(candidates) - low - high) / (high - low)).query(wanted)[1]]
     fits = [_Polynomial.fit(wanted, nearest, degree) for degree in _DEGREES]
     inverse = next((fit for fit in fits if fit.is_rising(wanted)), fits[-1])

@@ -26,7 +26,7 @@ class Reader:
 
 def fit_readers(dataset: Dataset, columns: Sequence[str], side: int) -> tuple[dict[str, Reader], dict[str, str]]:
     """A reader for each column that can be read, and the reason for each of the others."""
-    readers, refused, by_known = {}, {}, defaultdict(list)
+    readers, refused, by_known = {}, dict[str, str](), defaultdict(list)
     for column in columns:
         by_known[np.isfinite(dataset.column(column)).tobytes()].append(column)
     for known, names in by_known.items():
@@ -43,10 +43,12 @@ def fit_readers(dataset: Dataset, columns: Sequence[str], side: int) -> tuple[di
                 refused[name] = f"it cannot be read off the real pictures at {side} px"
                 continue
             # A regression shrinks its readings towards the mean. Left so, every value asked for would be overshot.
-            slope, offset = np.polyfit(truth, read, 1)
+            # It shrinks the extremes most, so they are kept out of the correction.
+            first, low, high, last = np.percentile(truth, [0.5, 5, 95, 99.5])
+            usual = (low <= truth) & (truth <= high) if low < high else np.ones(len(truth), bool)
+            slope, offset = np.polyfit(truth[usual], read[usual], 1)
             unshrunk = Ridge(ridge.weights[:, [place]] / slope, (ridge.bias[[place]] - offset) / slope)
-            low, high = np.percentile(truth, [0.5, 99.5])
-            readers[name] = Reader(unshrunk, float(truth.std()), (low, high))
+            readers[name] = Reader(unshrunk, float(truth.std()), (first, last))
     return readers, refused
 
 

@@ -1,7 +1,6 @@
 """What the page asks for: the model's sliders, and pictures for a setting of them."""
 
 import base64
-import io
 import logging
 import os
 import shlex
@@ -9,12 +8,13 @@ import socket
 from typing import Any
 
 import flask
+import numpy as np
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from ivi_tf import storage
+from ivi_tf import png, storage
 from ivi_tf.errors import UserError
 from ivi_tf.factors import split
-from ivi_tf.generate import Series, as_assignment, encode_png
+from ivi_tf.generate import Series, as_assignment
 from ivi_tf.model import Model
 from ivi_tf.sheets import span
 
@@ -23,10 +23,8 @@ HOST = "127.0.0.1"
 _POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
-def _data_address(pixels: Any, recipe: str) -> str:
-    png = io.BytesIO()
-    encode_png(pixels, png, recipe)
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+def _data_address(pixels: np.ndarray, recipe: str) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png.encode(pixels, recipe)).decode()}"
 
 
 def make_app(model: Model) -> flask.Flask:
@@ -44,7 +42,7 @@ def make_app(model: Model) -> flask.Flask:
     @app.get("/model")
     def describe() -> dict[str, Any]:
         quantities = {scale.factor: scale.quantities for scale in model.scales}
-        factors = [
+        factors: list[dict[str, Any]] = [
             vars(factor) | {"span": span(factor), "quantities": quantities.get(factor.name, [])}
             for factor in model.factors
         ]
