@@ -37,7 +37,6 @@ class Networks:
     spectral_norm: bool = False  # In the discriminator.
     conditioning: Literal["channels", "projection", "classifier"] = "classifier"  # How labels reach the discriminator.
     rho_scale: float = 1.0  # The weight of the parameters beside the latent, at the generator's input.
-    switches: bool = False  # The generator also gets, for each factor, a smooth "is it on?" made from its parameters.
     additive: str = ""  # The factor that is added to the picture like light (Eq. 8). Empty: none.
 
 
@@ -52,7 +51,7 @@ class Loss:
     drift_weight: float = 0.001  # On the square of the reals' scores.
     classifier_weight: float = 1.0  # With networks.conditioning=classifier.
     orthogonal_weight: float = 0.0  # Orthogonal regularisation of the generator.
-    readout_weight: float = 0.0  # The discriminator reads the parameters back from the picture. 0: it does not.
+    readout_weight: float = 0.0  # Of the generator's pictures reading as they were asked to. 0: no readout.
     simultaneous: bool = False  # One batch of fakes updates both networks at once.
 
 

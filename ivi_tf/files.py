@@ -4,11 +4,15 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from ivi_tf.errors import UserError
+
+_LOCK = ".lock"
 
 
 def _partial(path: Path) -> Path:
@@ -38,6 +42,18 @@ def atomic_file(path: Path, durable: bool = True) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def claim(folder: Path) -> AbstractContextManager:
+    """Hold a folder against other processes. The lock dies with this one, however it ends."""
+    try:
+        return filelock.FileLock(folder / _LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise UserError(f"Another process is writing to {folder}. Stop it, or choose another folder.") from None
+
+
 def is_vacant(path: Path) -> bool:
     """Whether a folder can be made at `path` without losing anything."""
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
@@ -50,16 +66,20 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         raise UserError(f"{path} already exists and is not an empty folder. Choose another, or remove it first.")
     path = path.resolve()
     partial = _partial(path)
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    try:
-        yield partial
-        for file in partial.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(exist_ok=True)
+    with claim(partial):
+        try:
+            for left_by_a_kill in set(partial.iterdir()) - {partial / _LOCK}:
+                remove(left_by_a_kill)
+            yield partial
+            for file in partial.rglob("*"):
+                if file.is_file():
+                    _flush(file)
+        except BaseException:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise
+    (partial / _LOCK).unlink(missing_ok=True)
+    partial.replace(path)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

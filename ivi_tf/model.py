@@ -47,7 +47,7 @@ class Model:
         self.scales = read_scales(self.folder)
         self.generator = Generator(self.layout, None)
         self.generator.assign(stored.arrays, "G")
-        # About a million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
+        # Four million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
         self.batch = int(np.clip(2**22 // max(side**2 * self.layout.width(side) for side in self.layout.sides), 1, 256))
         inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
         self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
@@ -84,6 +84,14 @@ class Model:
                 hint = " Real units, such as yaw, come from `ivi calibrate`." if known and not self.scales else ""
                 raise UserError(f"{unknown('factor', name, known)}{hint}")
         return assemble_rho(self.factors, to_parameters(self.scales, values, count), count)
+
+    def overlay(self, values: Mapping[str, ArrayLike], changes: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+        """`values` with `changes` on top. A factor and its calibrated quantities replace each other."""
+        replaced = set(changes)
+        for scale in self.scales:
+            names = {quantity.name for quantity in scale.quantities}
+            replaced |= names if scale.factor in changes else {scale.factor} if names & set(changes) else set()
+        return {name: value for name, value in values.items() if name not in replaced} | dict(changes)
 
     def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
         """[N, Z]: the latent that each seed stands for."""

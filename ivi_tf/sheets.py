@@ -92,27 +92,24 @@ def _ways(model: Model, name: str, positions: np.ndarray) -> list[tuple[str, np.
 
 
 def _swept(
-    model: Model, names: Sequence[str], seeds: Sequence[int], positions: np.ndarray, fixed: Mapping[str, ArrayLike]
+    model: Model, names: Sequence[str], latents: np.ndarray, positions: np.ndarray, fixed: Mapping[str, ArrayLike]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """For each slider of the named factors: its caption, and pictures [people, positions, H, W, C]."""
     for name in names:
-        # While a factor is swept, the quantities that would set it give way.
-        rivals = [quantity.name for scale in model.scales if scale.factor == name for quantity in scale.quantities]
-        others = {key: value for key, value in fixed.items() if key not in rivals}
         for caption, values in _ways(model, name, positions):
-            rho = model.rho({**others, name: values}, len(positions))
-            yield caption, np.stack([model.render(np.tile(z, (len(rho), 1)), rho) for z in model.latents(seeds)])
+            rho = model.rho(model.overlay(fixed, {name: values}), len(positions))
+            yield caption, np.stack([model.render(np.tile(z, (len(rho), 1)), rho) for z in latents])
 
 
 def slider_sheet(
     model: Model,
     names: Sequence[str],
-    seeds: Sequence[int] = range(4),
+    latents: np.ndarray,
     steps: int = 7,
     fixed: Mapping[str, ArrayLike] = {},  # The other factors' values. Left out, they are zero.
 ) -> Image.Image:
     """A panel for each slider of the named factors, with a person to a row."""
-    swept = _swept(model, names, seeds, np.linspace(0, 1, steps), fixed)
+    swept = _swept(model, names, latents, np.linspace(0, 1, steps), fixed)
     panels = [grid(np.concatenate(images), steps, caption) for caption, images in swept]
     return tile(panels, min(len(panels), 2))
 
@@ -120,7 +117,7 @@ def slider_sheet(
 def slider_frames(
     model: Model,
     names: Sequence[str],
-    seeds: Sequence[int] = range(4),
+    latents: np.ndarray,
     steps: int = 21,
     fixed: Mapping[str, ArrayLike] = {},
 ) -> Iterator[Image.Image]:
@@ -129,8 +126,8 @@ def slider_frames(
         positions = np.linspace(0, 1, steps | 1)
         neutral = int(np.argmin(np.abs(_ways(model, name, positions)[0][1]).sum(1)))
         there_and_back = np.roll([*range(len(positions)), *range(len(positions) - 2, 0, -1)], -neutral)
-        for caption, images in _swept(model, [name], seeds, positions, fixed):
-            yield from (grid(images[:, place], min(len(seeds), 8), caption) for place in there_and_back)
+        for caption, images in _swept(model, [name], latents, positions, fixed):
+            yield from (grid(images[:, place], min(len(latents), 8), caption) for place in there_and_back)
 
 
 def save_animation(frames: Iterable[Image.Image], path: Path, rate: float = FRAMES_PER_SECOND) -> None:
@@ -165,8 +162,8 @@ def sweep(
     elif name != "all" or not names:
         raise unknown("factor", name, [*names, *model.quantities])
     if out.suffix.lower() == ".png":
-        save(slider_sheet(model, names, seeds, steps or 7, fixed), out)
+        save(slider_sheet(model, names, model.latents(seeds), steps or 7, fixed), out)
     elif out.suffix.lower() in (".gif", ".mp4"):
-        save_animation(slider_frames(model, names, seeds, steps or 21, fixed), out)
+        save_animation(slider_frames(model, names, model.latents(seeds), steps or 21, fixed), out)
     else:
         raise UserError(f"{out} must end in .png for a sheet, or in .gif or .mp4 for an animation.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from absl.flags import argparse_flags
 
 from ivi_tf import __version__
-from ivi_tf.cli import dataset, evaluate, train, use, videos
+from ivi_tf.cli import dataset, evaluate, people, train, use, videos
 from ivi_tf.errors import UserError
 
 
@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (dataset, train, use, evaluate, videos):
+    for module in (dataset, train, use, evaluate, people, videos):
         module.add_commands(commands)
     flags = parser.parse_args(arguments)
     try:

@@ -4,7 +4,7 @@ import time
 from argparse import Namespace, _SubParsersAction
 from pathlib import Path
 
-from ivi_tf.cli import values
+from ivi_tf.cli import evaluate, values
 from ivi_tf.presets import PRESETS, load_config
 from ivi_tf.quiet import import_tensorflow
 
@@ -20,6 +20,7 @@ def add_commands(commands: _SubParsersAction) -> None:
         "--set", type=values.assignment, action="append", default=[], metavar="KEY=VALUE", help="change a setting"
     )
     parser.add_argument("--dry_run", action="store_true", help="check and print the settings, and stop")
+    evaluate.add_metric_flags(parser, "scores each snapshot (default: none)")
     parser.set_defaults(run=_train)
 
 
@@ -32,5 +33,9 @@ def _train(flags: Namespace) -> None:
 
     if flags.dry_run:
         print(plan.dry_run(config))
+    elif flags.metrics:
+        from ivi_tf.evaluation.evaluate import snapshot_scorer
+
+        train.train(config, flags.out, flags.minutes, snapshot_scorer(config, **evaluate.metric_options(flags)))
     else:
         train.train(config, flags.out, flags.minutes, started=started)

@@ -46,7 +46,5 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or one of its snapshots")
 
 
-def add_factor_values(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--set", type=numbers, action="append", default=[], metavar="FACTOR=X,Y", help="a factor left out is zero"
-    )
+def add_factor_values(parser: ArgumentParser, note: str = "a factor left out is zero") -> None:
+    parser.add_argument("--set", type=numbers, action="append", default=[], metavar="FACTOR=X,Y", help=note)

@@ -16,11 +16,11 @@ ANGLES = ("yaw", "pitch")
 TABLE_PEOPLE = 100
 
 
-def pose_factor(model: Model, dataset: Dataset) -> Factor | None:
+def pose_factor(factors: Sequence[Factor], dataset: Dataset) -> Factor | None:
     """The factor that turns the head, if the data set has angles for a judge to learn from."""
     if not set(ANGLES) <= set(dataset.measurements):
         return None
-    return next((f for f in model.factors if f.size == 2 and (f.name == "pose" or f.columns == ANGLES)), None)
+    return next((f for f in factors if f.size == 2 and (f.name == "pose" or f.columns == ANGLES)), None)
 
 
 def angles(judge: Recogniser, images: np.ndarray) -> np.ndarray:

@@ -13,19 +13,19 @@ from ivi_tf.networks.layout import Layout
 class Verdict(NamedTuple):
     scores: tf.Tensor  # [N]; higher is more real.
     logits: tf.Tensor  # [N, L], of the labels; [N, 0] where the labels are input channels.
-    readout: tf.Tensor  # [N, P], the parameters as read from the picture; [N, 0] without that head.
+    readout: tf.Tensor  # The factors as read from the picture; [N, 0] without that head.
 
 
 class Discriminator(Network):
     def __init__(
-        self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32", readout: bool = False
+        self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32", readout: int = 0
     ) -> None:
         super().__init__(dtype)
         self.layout, networks, width = layout, layout.networks, layout.width
         options: dict[str, Any] = {"wscale": networks.use_wscale, "spectral": networks.spectral_norm}
         options |= {"rng": rng, "dtype": dtype}
         self.planes = layout.label_size if networks.conditioning == "channels" else 0
-        self.heads = (1, layout.label_size - self.planes, layout.rho_size if readout else 0)
+        self.heads = (1, layout.label_size - self.planes, readout)
         # Measured labels come to about unit size. For a projection, yes/no labels become +1 and -1.
         per_label = [factor for factor in layout.factors for _ in range(factor.label_size)]
         signed = np.array([networks.conditioning == "projection" and f.kind != "given" for f in per_label], np.float32)

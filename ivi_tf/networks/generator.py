@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.factors import mask, split
+from ivi_tf.factors import mask
 from ivi_tf.networks.layers import GAIN, Conv, Dense, Network, blend, enlarge, leaky_relu, pixel_norm
 from ivi_tf.networks.layout import Layout
-
-# How sharply a factor's switch turns on as its parameters leave zero: it is three quarters on at a length of 0.25.
-SWITCH_SLOPE = 4.0
 
 
 class Generator(Network):
@@ -60,14 +57,9 @@ class Generator(Network):
         return f"ToRGB_lod{self.layout.level(side)}"
 
     def _inputs(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
-        factors, networks = self.layout.factors, self.layout.networks
-        inputs = [tf.math.erf(latents / math.sqrt(2)) if networks.uniform_latents else latents]
-        for factor, part in zip(factors, split(rho, [f.size for f in factors]), strict=True):
-            inputs.append(part * (networks.rho_scale / factor.unit))
-            if self.layout.is_switched(factor):
-                length = tf.sqrt(tf.reduce_sum(tf.square(part), 1, keepdims=True) + 1e-12)
-                inputs.append(networks.rho_scale * tf.tanh(SWITCH_SLOPE * length))
-        x = tf.concat(inputs, 1)
+        networks = self.layout.networks
+        weights = [networks.rho_scale / factor.unit for factor in self.layout.factors for _ in range(factor.size)]
+        x = tf.concat([tf.math.erf(latents / math.sqrt(2)) if networks.uniform_latents else latents, rho * weights], 1)
         return pixel_norm(x, networks.pixelnorm_epsilon) if networks.normalize_latents else x
 
     def _activate(self, x: tf.Tensor) -> tf.Tensor:

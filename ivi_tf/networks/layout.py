@@ -35,16 +35,10 @@ class Layout:
     def label_size(self) -> int:
         return sum(factor.label_size for factor in self.factors)
 
-    def is_switched(self, factor: Factor) -> bool:
-        return self.networks.switches and factor.kind not in ("binary", "given")
-
     def inputs(self) -> list[tuple[str, str, int]]:
         """A name for each input of the generator's first layer, in order."""
-        names = [("", "latent", place) for place in range(self.latent_size)]
-        for factor in self.factors:
-            names += [(factor.name, factor.kind, place) for place in range(factor.size)]
-            names += [(factor.name, "switch", 0)] * self.is_switched(factor)
-        return names
+        latents = [("", "latent", place) for place in range(self.latent_size)]
+        return latents + [(factor.name, factor.kind, place) for factor in self.factors for place in range(factor.size)]
 
     def width(self, side: int) -> int:
         """The channels of the block of this side."""

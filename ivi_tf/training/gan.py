@@ -18,6 +18,7 @@ from ivi_tf.networks.layout import Layout
 from ivi_tf.training import augment, losses
 from ivi_tf.training.objective import Objective
 from ivi_tf.training.optimizer import Adam
+from ivi_tf.training.readout import Readout
 from ivi_tf.training.schedule import Moment, Stage, settled_kimg
 from ivi_tf.training.selection import as_seen, choose_factors, choose_records, label_table
 from ivi_tf.training.task import Phase, Task, Tensors
@@ -25,16 +26,24 @@ from ivi_tf.training.transfer import transfer
 
 
 class GanTask(Task):
-    def __init__(self, config: Config, dataset: Dataset, policy: str, embedder: Embedder | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        dataset: Dataset,
+        policy: str,
+        embedder: Embedder | None = None,
+        survey: Path | None = None,  # What `readout.survey` wrote. None: there is no readout.
+    ) -> None:
         super().__init__(config, dataset)
         self.embedder, self.factors = embedder, choose_factors(config.data.factors, dataset)
         self.layout = Layout(config.networks, dataset.channels, self.factors)
         self.records = choose_records(config, dataset, self.factors)
         self.table = label_table(self.factors, dataset)
         self.one_hot = [factor.kind for factor in self.factors] == ["given"] and bool((self.table.sum(1) == 1).all())
+        self.readout = Readout(survey, self.factors, dataset) if survey else None
         rng = np.random.default_rng([config.seed, 3])
         self.generator = Generator(self.layout, rng, policy)
-        self.discriminator = Discriminator(self.layout, rng, policy, readout=config.loss.readout_weight > 0)
+        self.discriminator = Discriminator(self.layout, rng, policy, self.readout.size if self.readout else 0)
         if config.start_from:
             transfer(Path(config.start_from), self.generator, self.discriminator)
         self.average = Generator(self.layout, None)
@@ -66,8 +75,10 @@ class GanTask(Task):
             redrawn = self.config.identity.loss == "distance"
             other = draw_rho(self.factors, self._draw_labels(count, rng), rng) if redrawn else np.zeros_like(rho)
             batch["partner_rho"] = np.where(mask(self.factors, self.config.identity.shared), rho, other)
+        if self.readout:
+            batch |= self.readout.of_reals(records, mirrored, batch["labels"])
         if "augment_probability" in self.live:
-            batch |= {f"{role}_augment": augment.draw(count, rng) for role in ("real", "fake", "fresh")}
+            batch["real_augment"] = augment.draw(count, rng)
         return batch
 
     def _labels(self, records: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
@@ -79,7 +90,12 @@ class GanTask(Task):
 
     def _draw_fakes(self, labels: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         latents = rng.standard_normal((len(labels), self.layout.latent_size), np.float32)
-        return {"labels": labels, "latents": latents, "rho": draw_rho(self.factors, labels, rng)}
+        fakes = {"labels": labels, "latents": latents, "rho": draw_rho(self.factors, labels, rng)}
+        if self.readout:
+            fakes["readout"] = self.readout.of_fakes(fakes["rho"], labels)
+        if "augment_probability" in self.live:
+            fakes["fake_augment"] = augment.draw(len(labels), rng)
+        return fakes
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         config, (for_d, for_g) = self.config, self.optimizers
@@ -117,10 +133,19 @@ class GanTask(Task):
             rng.choice(np.unique(self.records), 1024), (rng.random(1024) < 0.5) & self.config.data.mirror
         )
         arrays = self.average.arrays("G") | self.discriminator.arrays("D") | {"label_rows": rows}
-        save_gan(folder, self.layout, moment.lod, arrays, self.provenance())
+        save_gan(
+            folder,
+            self.layout,
+            moment.lod,
+            arrays,
+            self.provenance() | {"identity_network": self.config.identity.network},
+        )
 
     def preview(self, snapshot: Path, folder: Path) -> None:
         model = Model(snapshot)
         sheets.save(sheets.samples(model), folder / "samples" / f"{snapshot.name}.png")
         for factor in model.factors:
-            sheets.save(sheets.slider_sheet(model, [factor.name]), folder / "sliders" / f"{factor.name}.png")
+            sheets.save(
+                sheets.slider_sheet(model, [factor.name], model.latents(range(4))),
+                folder / "sliders" / f"{factor.name}.png",
+            )

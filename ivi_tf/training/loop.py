@@ -174,4 +174,6 @@ class Loop:
             )
             self.task.preview(folder, self.run.folder)
             if self.on_snapshot:
-                self.reporter.plot(self.progress, moment, self.on_snapshot(folder))
+                scores = self.on_snapshot(folder)
+                self.reporter.plot(self.progress, moment, {f"Metrics/{name}": value for name, value in scores.items()})
+                self.reporter.say(f"{folder}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items()))

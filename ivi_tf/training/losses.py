@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from ivi_tf.factors import Factor, split
 from ivi_tf.networks.layers import Weighted
 
 
@@ -48,36 +47,8 @@ def classification(logits: tf.Tensor, labels: tf.Tensor, one_hot: bool) -> tf.Te
     return tf.reduce_mean(tf.reduce_sum(tf.nn.softplus(logits) - labels * logits, 1))
 
 
-def misread_parameters(factors: Sequence[Factor], readout: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
-    """How far the parameters read from fakes are from those that made them."""
-    import os
-
-    only = os.environ.get("ONLY", "")
-    units = [factor.unit for factor in factors for _ in range(factor.size)]
-    w = [
-        (float(os.environ.get("OTHER", 1)) if only and factor.name not in only else 1.0)
-        for factor in factors
-        for _ in range(factor.size)
-    ]
-    return tf.reduce_mean(tf.reduce_sum(tf.square(readout - rho / units) * w, 1)) / 2
-
-
-def misread_labels(factors: Sequence[Factor], readout: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-    """A real picture's parameters are unknown, but its label says whether they are near zero or away from it."""
-    import os
-
-    readings, truths = split(readout, [f.size for f in factors]), split(labels, [f.label_size for f in factors])
-    costs = []
-    for factor, reading, truth in zip(factors, readings, truths, strict=True):
-        if factor.kind in ("binary", "given"):
-            costs.append(tf.reduce_sum(tf.square(reading - truth / factor.unit), 1, keepdims=True) / 2)
-        else:
-            logit = 4 * (
-                tf.sqrt(tf.reduce_sum(tf.square(reading), 1, keepdims=True) + 1e-6)
-                - float(os.environ.get("RADIUS", 0.5))
-            )
-            costs.append(tf.nn.softplus(logit) - truth * logit)
-    return tf.reduce_mean(tf.add_n(costs)) * float(os.environ.get("REAL", 1))
+def misreading(readout: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor | float = 1.0) -> tf.Tensor:
+    return tf.reduce_mean(tf.reduce_sum(weights * tf.square(readout - targets), 1)) / 2
 
 
 def identity_distance(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
@@ -90,5 +61,8 @@ def identity_contrast(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
     everyone alike, and lets go once a face is recognisable."""
     import os
 
+    # Some networks' embeddings, dlib's among them, share a large mean that would make every cosine high.
+    centre = tf.reduce_mean(partners, 0)
+    embeddings, partners = (tf.math.l2_normalize(each - centre, 1, 1e-6) for each in (embeddings, partners))
     logits = float(os.environ.get("IDSCALE", 10)) * tf.matmul(embeddings, partners, transpose_b=True)
     return classification(logits, tf.eye(logits.shape[0]), one_hot=True)

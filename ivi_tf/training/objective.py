@@ -38,13 +38,13 @@ class Objective:
         images = tf.concat([reals, self._augment(fakes, batch, "fake")], 0)
         both = self._judge(images, tf.concat([batch["labels"]] * 2, 0), controls, batches=2)
         on_reals, on_fakes = (Verdict(*half) for half in zip(*(tf.split(part, 2) for part in both), strict=True))
-        loss, scalars = self._discriminator_loss(on_reals, on_fakes, images[len(reals) :], reals, batch, controls)
+        loss, scalars = self._discriminator_loss(on_reals, on_fakes, images[reals.shape[0] :], reals, batch, controls)
         return [loss], scalars
 
     def for_generator(self, batch: Tensors, controls: Tensors) -> Result:
-        batch = {**batch, **{name: batch[f"fresh_{name}"] for name in ("latents", "rho", "labels")}}
+        batch = {**batch, **{name.removeprefix("fresh_"): value for name, value in batch.items() if "fresh_" in name}}
         fakes = self._generate(batch["latents"], batch["rho"], controls)
-        on_fakes = self._judge(self._augment(fakes, batch, "fresh"), batch["labels"], controls)
+        on_fakes = self._judge(self._augment(fakes, batch, "fake"), batch["labels"], controls)
         loss, scalars = self._generator_loss(on_fakes, fakes, batch, controls)
         return [loss], scalars
 
@@ -82,13 +82,9 @@ class Objective:
         loss += settings.drift_weight * tf.reduce_mean(tf.square(on_reals.scores))
         loss += self._classification(on_reals, batch) + self._classification(on_fakes, batch)
         if self.discriminator.heads[2]:
-            scalars["Loss/readout_reals"] = losses.misread_labels(self.factors, on_reals.readout, batch["labels"])
-            import os
-
-            misread = losses.misread_parameters(self.factors, on_fakes.readout, batch["rho"]) * float(
-                os.environ.get("FAKE", 1)
-            )
-            loss += settings.readout_weight * (scalars["Loss/readout_reals"] + misread)
+            misread = losses.misreading(on_reals.readout, batch["real_readout"], batch["real_readout_weights"])
+            scalars["Loss/readout_reals"] = misread
+            loss += misread
         if settings.penalty in ("two_sided", "one_sided"):
             mixed = tf.stop_gradient(reals + batch["mix"][:, None, None, None] * (fakes - reals))
             # NVIDIA takes the gradient for a picture enlarged to the full resolution, which divides its norm.
@@ -112,7 +108,7 @@ class Objective:
             on_fakes, batch
         )
         if self.discriminator.heads[2]:
-            scalars["Loss/readout_fakes"] = losses.misread_parameters(self.factors, on_fakes.readout, batch["rho"])
+            scalars["Loss/readout_fakes"] = losses.misreading(on_fakes.readout, batch["readout"])
             loss += settings.readout_weight * scalars["Loss/readout_fakes"]
         if settings.orthogonal_weight:
             scalars["Loss/orthogonality"] = losses.orthogonality(self.generator.convolutions(self.stage.side))

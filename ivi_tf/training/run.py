@@ -3,21 +3,19 @@
 import dataclasses
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import tensorflow as tf
 
 from ivi_tf import storage
 from ivi_tf.config import Config, flatten, override
 from ivi_tf.errors import UserError
-from ivi_tf.files import read_description, write_json
+from ivi_tf.files import claim, read_description, remove, write_json
 
 FORMAT = 1
 KEPT_CHECKPOINTS = 2  # The older one stands in if the newest is damaged.
@@ -52,43 +50,50 @@ class Run:
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Hold the folder against other processes. The lock dies with this one, however it ends."""
+        """Hold the folder, unless it is someone else's."""
         visible = [path for path in self.folder.glob("*") if not path.name.startswith(".")]
         if self.folder.is_file() or (visible and not self.description.exists()):
             raise UserError(f"{self.folder} holds something other than a run. Choose another --out.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise UserError(
-                f"Another process is training in {self.folder}. Stop it, or choose another --out."
-            ) from None
-        with lock:
-            for partial in self.folder.glob("*/.partial-*"):  # Left by a kill.
-                shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+        with claim(self.folder):
+            for left_by_a_kill in self.folder.glob("*/.partial-*"):
+                remove(left_by_a_kill)
             yield
 
     def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
         """Store what the run is, or check that it is still what was stored."""
         now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
-        if not any(self.folder.glob("**/checkpoints/[0-9]*.npz")):
+        if not self.has_checkpoint():
             write_json(self.description, {"format": FORMAT, **now})
             return
-        stored = read_description(self.description, FORMAT)
         remedy = f"Repeat its command to resume it, or build on it in another --out with --set start_from={self.folder}"
-        if stored["data"] != fingerprint:
+        if self.fingerprint() != fingerprint:
             raise UserError(f"{self.folder} was trained on other data than {config.data.path} now holds. {remedy}")
-        before = flatten(override(Config(), flatten(stored["settings"]))) | {"--minutes": stored["minutes"]}
+        before = flatten(self.settings()) | {"--minutes": self._described()["minutes"]}
         after = flatten(config) | {"--minutes": minutes}
         if changed := [f"{k} was {before[k]}, not {v}" for k, v in after.items() if v != before[k] and k not in _FREE]:
             raise UserError(f"{self.folder} is a run with other settings: {'; '.join(changed)}. {remedy}")
 
+    def _described(self) -> dict[str, Any]:
+        return read_description(self.description, FORMAT)
+
+    def settings(self) -> Config:
+        return override(Config(), flatten(self._described()["settings"]))
+
+    def fingerprint(self) -> str:
+        """Of the data set that it was trained on."""
+        return self._described()["data"]
+
+    def has_checkpoint(self) -> bool:
+        """Its own, or its identity network's."""
+        return any(self.folder.glob("**/checkpoints/[0-9]*.npz"))
+
     def finished(self) -> Progress | None:
-        found = self.description.exists() and read_description(self.description, FORMAT).get("finished")
+        found = self.description.exists() and self._described().get("finished")
         return Progress(**found) if found else None
 
     def finish(self, progress: Progress) -> None:
-        write_json(self.description, read_description(self.description, FORMAT) | {"finished": vars(progress)})
+        write_json(self.description, self._described() | {"finished": vars(progress)})
 
     def save_checkpoint(self, state: Mapping[str, tf.Variable], progress: Progress) -> None:
         arrays: dict[str, Any] = {name: variable.numpy() for name, variable in state.items()}
@@ -133,4 +138,10 @@ class Run:
     @staticmethod
     def _remove(snapshot: Path) -> None:
         """Out of sight first, so that a kill cannot leave half a model."""
-        shutil.rmtree(snapshot.rename(snapshot.with_name(f".partial-old-{snapshot.name}")))
+        remove(snapshot.rename(snapshot.with_name(f".partial-old-{snapshot.name}")))
+
+
+def run_of(snapshot: Path) -> Run | None:
+    """The run that a model's folder lies in. None: it was imported, or copied out of its run."""
+    run = Run(snapshot.resolve().parent.parent)
+    return run if run.description.exists() else None

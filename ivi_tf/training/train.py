@@ -11,7 +11,7 @@ from ivi_tf.config import Config, describe
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.identity import Embedder
-from ivi_tf.training import plan
+from ivi_tf.training import plan, readout
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
@@ -53,6 +53,10 @@ def train(
             f"There is too little memory (or disk) to train {folder}. Resume it with --out {folder} --set "
             f"schedule.accumulate={2 * config.schedule.accumulate}, or start again with a smaller schedule.batch."
         ) from error
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        raise UserError(
+            f"This worker lost touch with another worker. Start them all again with --out {folder}"
+        ) from error
     except OSError as error:
         raise UserError(
             f"Cannot go on with {folder}: {error}. Put that right, then resume with --out {folder}"
@@ -71,10 +75,13 @@ def _train(
     on_snapshot: Callable[[Path], dict[str, float]] | None = None,
 ) -> Progress:
     run = Run(folder)
+    survey = folder / "axes.npz" if config.loss.readout_weight else None
     with ExitStack() as stack:
         if devices.is_chief:
             stack.enter_context(run.claim())
             run.record(config, dataset.fingerprint, minutes)
+            if survey and not run.has_checkpoint():
+                readout.survey(config, dataset, survey)
         devices.agree(0)  # The others wait for the chief.
         if finished := run.finished():
             print(f"{folder} has already finished, after {finished.images / 1000:.1f} kimg.")
@@ -82,12 +89,13 @@ def _train(
         earlier = 0.0
         if config.identity.network == "train":
             share = minutes and minutes * config.identity.training_share
-            inner = _train(_embedder_config(config, dataset), dataset, folder / "identity", share, devices, started)
-            earlier = max(0.0, inner.seconds - (time.monotonic() - started))
+            began = time.monotonic()
+            inner = _train(_embedder_config(config, dataset), dataset, folder / "identity", share, devices, began)
+            earlier = max(0.0, inner.seconds - (time.monotonic() - began))
             with devices.strategy.scope():
                 embedder = Embedder(str(folder / "identity"), devices.policy)
         with devices.strategy.scope():
-            task = _make_task(config, dataset, devices.policy, embedder)
+            task = _make_task(config, dataset, devices.policy, embedder, survey)
         reporter = stack.enter_context(closing(Reporter(folder if devices.is_chief else None)))
         reporter.say(describe(config), aloud=False)
         reporter.say(
@@ -102,9 +110,9 @@ def _train(
         return progress
 
 
-def _make_task(config: Config, dataset: Dataset, policy: str, embedder: Embedder | None) -> Task:
+def _make_task(config: Config, dataset: Dataset, policy: str, embedder: Embedder | None, survey: Path | None) -> Task:
     if config.task == "gan":
-        return GanTask(config, dataset, policy, embedder)
+        return GanTask(config, dataset, policy, embedder, survey)
     return (PredictorTask if config.recogniser.columns else EmbedderTask)(config, dataset, policy)
 
 

@@ -1,0 +1,1 @@
+"""Data sets of synthetic people, for training face recognisers."""

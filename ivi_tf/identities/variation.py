@@ -1,0 +1,66 @@
+"""How each factor is drawn for the pictures of a synthetic person."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ivi_tf.errors import UserError
+from ivi_tf.factors import mask
+from ivi_tf.model import Model
+
+FORMS = "data, person, on, off, normal:SD, uniform:LOW:HIGH, or numbers such as 1,0"
+
+
+class Variation:
+    """`choices` maps a factor, or a calibrated quantity, to one of `FORMS`. Left out, a binary factor such as gender is
+    "person" (drawn as in the data, once for each person), and any other is "data" (the same, for each picture)."""
+
+    def __init__(self, model: Model, choices: Mapping[str, str]) -> None:
+        self.model, self.factors = model, {factor.name: factor for factor in model.factors}
+        self.choices = {name: "person" for name, factor in self.factors.items() if factor.kind == "binary"} | {
+            **choices
+        }
+        self.personal = mask(model.factors, [name for name, choice in self.choices.items() if choice == "person"])
+        # Both ends of every range are tried now, so that a bad choice is refused before any work.
+        for end in (0.0, 1.0):
+            self._chosen(np.random.default_rng(0), 1, end)
+
+    def neutral(self, rng: np.random.Generator) -> np.ndarray:
+        """[P]: a new person's own factors, with the rest zero."""
+        binary = mask(self.model.factors, [name for name, factor in self.factors.items() if factor.kind == "binary"])
+        return self.pictures(self.model.draw_rho(1, rng)[0], 1, rng)[0] * np.maximum(self.personal, binary)
+
+    def pictures(self, neutral: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[count, P], for pictures of the person with these neutral parameters."""
+        drawn = np.where(self.personal, neutral, self.model.draw_rho(count, rng))
+        return np.where(*self._chosen(rng, count), drawn)
+
+    def _chosen(self, rng: np.random.Generator, count: int, end: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Which parameters the choices set, and their values."""
+        values = {}
+        for name, choice in self.choices.items():
+            if name not in self.factors or choice not in ("data", "person"):
+                values[name] = self._draw(name, choice, rng, count, end)
+        moved = [scale.factor for scale in self.model.scales if any(q.name in values for q in scale.quantities)]
+        return mask(self.model.factors, [*values, *moved]), self.model.rho(values, count)
+
+    def _draw(self, name: str, choice: str, rng: np.random.Generator, count: int, end: float | None) -> np.ndarray:
+        factor, quantity = self.factors.get(name), self.model.quantities.get(name)
+        if not (factor or quantity):
+            self.model.rho({name: 0}, 1)  # Raises, with the nearest spelling.
+        shape = (count, factor.size if factor else 1)
+        form, *texts = choice.split(":")
+        try:
+            numbers = [float(text) for text in texts]
+            if factor and choice in ("on", "off"):
+                return factor.draw(np.full((count, factor.label_size), choice == "on", np.float32), rng)
+            if form == "uniform" and len(numbers) == 2:
+                return numbers[0] + (numbers[1] - numbers[0]) * (
+                    rng.random(shape) if end is None else np.full(shape, end)
+                )
+            if form == "normal" and len(numbers) == 1:
+                drawn = rng.normal(quantity.neutral if quantity else 0, numbers[0], shape)
+                return drawn.clip(quantity.low, quantity.high) if quantity else drawn
+            return np.array([float(text) for text in choice.split(",")])
+        except ValueError:
+            raise UserError(f"{name} cannot vary as '{choice}'. Use one of: {FORMS}.") from None

@@ -1,0 +1,162 @@
+"""Writing synthetic people to disk: a folder each, and a manifest with a row per picture."""
+
+import csv
+import dataclasses
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from tqdm import tqdm
+
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.errors import UserError
+from ivi_tf.files import claim, read_description, write_json
+from ivi_tf.generate import save_png
+from ivi_tf.identities.people import Casting, Person
+from ivi_tf.identities.screening import Screen
+from ivi_tf.identities.variation import Variation
+from ivi_tf.identity import Embedder
+from ivi_tf.model import Model
+from ivi_tf.training.run import run_of
+
+FORMAT = 1
+MOST_PER_PERSON = 10_000
+MOST_FAILURES = 200  # People in a row who could not be given their pictures.
+
+
+@dataclass(frozen=True)
+class Request:
+    count: int
+    per_identity: int
+    vary: Mapping[str, str] = field(default_factory=dict)  # As for `Variation`.
+    first_seed: int = 0
+    truncation: float = 1.0
+    shards: int = 1
+    keep_all: bool = False  # Reject nothing.
+    network: str = ""  # The identity network. Empty: the one that the model was trained with, if any.
+    data: str = ""  # The real people to keep away from. Empty: the model's training set.
+    too_close: float | None = None  # The cosine above which two faces are one person. None: read off the reals.
+
+
+@dataclass
+class Tally:
+    people: int = 0
+    next_number: int = 0  # Of the first person not yet dealt with.
+    manifest_bytes: int = 0
+    rejected_pictures: int = 0
+    people_without_enough_pictures: int = 0
+
+
+def _make_screen(model: Model, request: Request) -> Screen | None:
+    run, network, data = run_of(model.folder), request.network, request.data
+    if run and not network:
+        network = run.settings().identity.network
+        network = str(run.folder / "identity") if network == "train" else network
+    if request.keep_all or network in ("", "none"):
+        return None
+    if not data and run and Path(data := run.settings().data.path).is_dir():
+        data = data if Dataset(data).fingerprint == run.fingerprint() else ""
+    if not data or not Path(data).is_dir():
+        raise UserError(
+            f"The real pictures that {model.folder} was trained on are needed, to reject people who look like them. "
+            "Give their data set as --data DIR, or reject no one with --keep_all."
+        )
+    dataset = Dataset(data)
+    return Screen(Embedder(network), dataset, min(model.resolution, dataset.resolution), request.too_close)
+
+
+def write_identities(model: Model, request: Request, out: Path, shard: int = 1) -> str:
+    """Write this shard's people, going on from where an earlier call stopped, and return a report.
+
+    Every shard works through the same list of distinct people, and takes every `shards`-th of them.
+    """
+    if not 1 <= shard <= request.shards or request.per_identity > MOST_PER_PERSON:
+        raise UserError(f"Use a shard from 1 to {request.shards}, and at most {MOST_PER_PERSON:,} pictures a person.")
+    variation, state = Variation(model, request.vary), out / ".identities"
+    model.latents([request.first_seed], request.truncation)  # Refuses a bad truncation.
+    what = {"format": FORMAT, "model": model.fingerprint, "request": dataclasses.asdict(request)}
+    if not (state / "request.json").exists():
+        if out.is_file() or any(out.glob("[!.]*")):
+            raise UserError(f"{out} holds something else. Choose another --out.")
+    elif read_description(state / "request.json", FORMAT) != what:
+        raise UserError(f"{out} was begun with another model or other options. Repeat those, or choose another --out.")
+    casting = Casting(model, variation, _make_screen(model, request), request.truncation)
+    (own := state / f"shard{shard}").mkdir(parents=True, exist_ok=True)
+    quota = len(range(shard - 1, request.count, request.shards))
+    manifest = out / ("manifest.csv" if request.shards == 1 else f"manifest-{shard}-of-{request.shards}.csv")
+    with claim(own):
+        write_json(own / "request.json", what)
+        (own / "request.json").replace(state / "request.json")  # Shards that start together each bring their own.
+        tally = Tally()
+        if (own / "tally.json").exists():
+            tally = Tally(**read_description(own / "tally.json", FORMAT)["tally"])
+        with manifest.open("a", encoding="utf-8", newline="") as file:
+            file.truncate(tally.manifest_bytes)
+            _write_shard(casting, request, shard, quota, tally, file, out, own / "tally.json")
+    report = _report(casting, request, tally, out)
+    if tally.people < quota:
+        raise UserError(
+            f"The model cannot supply {quota:,} distinct people who keep their looks. {report}\n"
+            "Ask for fewer, vary the pictures less, train for longer, or loosen --too_close."
+        )
+    return report
+
+
+def _write_shard(
+    casting: Casting, request: Request, shard: int, quota: int, tally: Tally, file: TextIO, out: Path, tally_path: Path
+) -> None:
+    def save_tally() -> float:
+        file.flush()
+        tally.manifest_bytes = os.fstat(file.fileno()).st_size
+        write_json(tally_path, {"format": FORMAT, "tally": vars(tally)})
+        return time.monotonic()
+
+    manifest, failures = csv.writer(file), 0
+    if not tally.manifest_bytes:
+        parameters = [f"{f.name}_{place}" for f in casting.model.factors for place in range(f.size)]
+        manifest.writerow(["file", "identity", "seed", *parameters])
+    saved = save_tally()
+    with tqdm(total=quota, initial=tally.people, unit=" people", disable=None, delay=1) as bar:
+        for person in casting.people(request.first_seed):
+            if person.number >= tally.next_number and person.number % request.shards == shard - 1 and quota:
+                images, rho, rejected = casting.pictures(person, request.per_identity)
+                is_whole = len(images) == request.per_identity
+                if is_whole:
+                    manifest.writerows(_write_person(person, images, rho, out))
+                    bar.update()
+                failures = 0 if is_whole else failures + 1
+                tally.people += is_whole
+                tally.people_without_enough_pictures += not is_whole
+                tally.rejected_pictures += rejected
+                tally.next_number = person.number + 1
+                saved = save_tally() if time.monotonic() - saved > 2 else saved
+            if (tally.people == quota and person.number + 1 >= tally.next_number) or failures >= MOST_FAILURES:
+                break
+    save_tally()
+
+
+def _write_person(person: Person, images: np.ndarray, rho: np.ndarray, out: Path) -> list[list[Any]]:
+    """Returns the manifest's rows."""
+    identity, rows = f"id{person.number:07d}", []
+    for place, (pixels, parameters) in enumerate(zip(images, rho, strict=True)):
+        save_png(pixels, out / identity / f"{place:04d}.png")
+        rows.append([f"{identity}/{place:04d}.png", identity, person.seed, *parameters + 0])
+    return rows
+
+
+def _report(casting: Casting, request: Request, tally: Tally, out: Path) -> str:
+    report = f"Wrote {tally.people:,} people x {request.per_identity} pictures to {out}."
+    if not casting.screen:
+        return f"{report} No one was checked for being distinct" + (
+            "." if request.keep_all else ": that takes an identity network, such as --network dlib."
+        )
+    people = casting.rejected_people | {"with too few good pictures": tally.people_without_enough_pictures}
+    return (
+        f"{report} Replaced {tally.rejected_pictures:,} pictures, and people: "
+        f"{', '.join(f'{count:,} {reason}' for reason, count in people.items())}. "
+        f"Cosines: too close above {casting.screen.too_close:.3f}, the same person from {casting.screen.same_person:.3f}."
+    )

@@ -1,0 +1,98 @@
+"""Finding the latent and the parameters that make a given photograph."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+from tqdm import trange
+
+from ivi_tf import sheets
+from ivi_tf.data.pictures import as_picture, fit_square, read_picture, stack_pictures
+from ivi_tf.factors import Factor, split
+from ivi_tf.files import atomic_folder, write_json
+from ivi_tf.generate import save_png
+from ivi_tf.model import Model
+from ivi_tf.networks.layers import from_bytes, pool
+
+FORMAT = 1
+# The latent could explain pose and lighting too, if it went far enough from what training drew. Charging for distance
+# leaves those to the parameters, where the sliders can reach them.
+PRIOR_WEIGHT = 0.01
+
+
+def _mismatch(images: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """[N]: the error in the pixels and in their edges, summed over the scales from 128 px down to 8."""
+    error, total = images - target, tf.zeros(tf.shape(images)[0])
+    error = pool(error, max(1, error.shape[1] // 128))
+    while True:
+        for part in (error, error[:, 1:] - error[:, :-1], error[:, :, 1:] - error[:, :, :-1]):
+            total += tf.reduce_mean(tf.sqrt(tf.square(part) + 1e-4), [1, 2, 3]) / 3
+        if error.shape[1] <= 8:
+            return total
+        error = pool(error)
+
+
+def _allowed(factor: Factor, part: tf.Tensor) -> tf.Tensor:
+    """The nearest parameters within the range that the factor was trained on."""
+    if factor.kind == "unit":
+        return tf.clip_by_norm(part, 1.0, axes=1)
+    return (
+        tf.clip_by_value(part, 0, 1)
+        if factor.kind == "binary"
+        else tf.nn.relu(part)
+        if factor.kind == "positive"
+        else part
+    )
+
+
+def project(model: Model, image: np.ndarray, steps: int = 300) -> tuple[np.ndarray, dict[str, list[float]]]:
+    """uint8 [H, W, C], framed like the training pictures -> its latent [Z], and each factor's parameters."""
+    target, sizes = from_bytes(image[None]), [factor.size for factor in model.factors]
+    count, starts = min(512, 16 * model.batch), min(8, model.batch)
+    drawn = model.latents(range(count), 0.7), model.draw_rho(count, np.random.default_rng(0))
+    errors = [
+        _mismatch(model.synthesise(*(each[i : i + model.batch] for each in drawn)), target)
+        for i in range(0, count, model.batch)
+    ]
+    best = np.argsort(np.concatenate(errors))[:starts]
+    units = np.array([factor.unit for factor in model.factors for _ in range(factor.size)], np.float32)
+    latents, rho = keras.Variable(drawn[0][best]), keras.Variable(drawn[1][best] / units)
+    optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.15, steps))
+    optimizer.build([latents, rho])
+
+    @tf.function(autograph=False)
+    def step() -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            distance = (tf.reduce_sum(latents**2, 1) + tf.reduce_sum(rho**2, 1)) / model.layout.latent_size
+            losses = _mismatch(model.synthesise(latents.value, rho * units), target) + PRIOR_WEIGHT * distance
+        optimizer.apply(tape.gradient(losses, [latents, rho]), [latents, rho])
+        parts = [_allowed(*pair) for pair in zip(model.factors, split(rho.value, sizes), strict=True)]
+        rho.assign(tf.concat([rho[:, :0], *parts], 1))
+        return losses
+
+    winner = np.argmin([step() for _ in trange(steps, disable=None, delay=1, leave=False)][-1])
+    parts = split(rho.numpy()[[winner]] * units, sizes)
+    return latents.numpy()[winner], {f.name: part[0].tolist() for f, part in zip(model.factors, parts, strict=True)}
+
+
+def write_projection(model: Model, photo: Path, out: Path, changes: Mapping[str, ArrayLike], steps: int = 300) -> float:
+    """Project a photograph's central square, and write what was found. Returns its PSNR in dB."""
+    model.rho(changes, 1)  # Refuses a bad value before the work.
+    target = stack_pictures([fit_square(read_picture(photo), model.resolution)], model.resolution, model.channels)[0]
+    with atomic_folder(out) as folder:
+        latent, found = project(model, target, steps)
+        projected = model.render(latent[None], model.rho(found, 1))[0]
+        psnr = float(tf.image.psnr(projected, target, 255))
+        write_json(
+            folder / "projection.json", {"format": FORMAT, "latent": latent.tolist(), "factors": found, "psnr": psnr}
+        )
+        sheets.save(as_picture(target), folder / "target.png")
+        save_png(projected, folder / "projected.png")
+        if changes:
+            save_png(model.render(latent[None], model.rho(model.overlay(found, changes), 1))[0], folder / "edited.png")
+        if model.factors:
+            sheets.save(sheets.slider_sheet(model, list(found), latent[None], fixed=found), folder / "sliders.png")
+    return psnr

@@ -1,0 +1,26 @@
+import pytest
+from tiny import tiny_config
+
+from ivi_tf.data.rendered import create_rendered
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IVI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def rendered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "faces"
+    create_rendered(folder, resolution=16, count=200)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run_folder(rendered, tmp_path_factory):
+    """A briefly trained model with the six face factors. Tests must not change it."""
+    from ivi_tf.training.train import train
+
+    return train(tiny_config(rendered), tmp_path_factory.mktemp("runs") / "run")

@@ -1,0 +1,56 @@
+"""Settings small enough to train in a second, and ways to run them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ivi_tf import storage
+from ivi_tf.presets import load_config
+
+ROOT = Path(__file__).parent.parent
+TINY = {
+    "networks.fmap_base": 32,
+    "networks.fmap_max": 8,
+    "schedule.batch": 8,
+    "schedule.total_kimg": 0.08,
+    "schedule.initial_resolution": 16,
+    "identity.network": "none",
+    "data.augment": "off",
+    "precision": "float32",
+}
+
+
+def tiny_config(data, preset="ivi_fast", changes={}):  # noqa: B006
+    return load_config(preset, {**TINY, "data.path": str(data), **changes})
+
+
+def start_training(data, out, preset="ivi_fast", changes={}, environment={}, prelude=""):  # noqa: B006
+    """Run `ivi train` in a process of its own, after the Python statements of `prelude`."""
+    settings = [f"--set={key}={value}" for key, value in {**TINY, **changes}.items()]
+    program = f"import ivi_tf\n{prelude}\nfrom ivi_tf.cli.main import main\nmain()"
+    command = [sys.executable, "-c", program, "train", "--config", preset, "--data", data, "--out", out, *settings]
+    return subprocess.Popen(
+        command, cwd=ROOT, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+def finish(process):
+    output = process.communicate(timeout=300)[0]
+    assert process.returncode == 0, output
+    return output
+
+
+def newest_checkpoint(run):
+    arrays = storage.read_arrays(max((run / "checkpoints").glob("[0-9]*.npz")))
+    del arrays["progress"]
+    return arrays
+
+
+def assert_same_state(run, other, tolerance=0.0):
+    ours, theirs = newest_checkpoint(run), newest_checkpoint(other)
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=tolerance, atol=tolerance, err_msg=name)
