@@ -22,8 +22,8 @@ def look_up(table: Table, side: int) -> float:
 class Networks:
     resolution: int = 1024  # The side trained, unless the data set's is smaller.
     latent_size: int = 0  # 0: as wide as the widest layer.
-    fmap_base: int = 8192  # The block of side S has 2 * fmap_base / S channels...
-    fmap_max: int = 512  # ...but no more than this.
+    fmap_base: int = 8192  # The block of side S has 2 * fmap_base / S channels (0: 16 at the largest side)...
+    fmap_max: int = 512  # ...but no more than this (0: the largest side, within 64 to 512).
     fmap_decay: float = 1.0  # How fast channels fall with the side: 1 halves them at each doubling.
     normalize_latents: bool = True  # Pixel norm on the generator's input.
     use_pixelnorm: bool = True  # Pixel norm after each of the generator's layers.
@@ -80,6 +80,7 @@ class Data:
     mirror: bool = False  # Flip half of the pictures left to right.
     augment: Literal["off", "on", "auto"] = "off"  # Adaptive augmentation. auto: on below 20,000 images.
     boost_rare: float = 0.0  # Repeat the pictures of a rare factor until it is on in about this share.
+    having: str = ""  # Train only on pictures that have a value in this measured column. Empty: on all.
     balance: str = ""  # Train on as many pictures with this label as without. Empty: on all.
     strongest: str = ""  # Train on the two quarters at the ends of this measured column. Empty: on all.
 
@@ -119,7 +120,7 @@ class Config:
 
 # Numbers are never negative. These cannot be zero either, or are bounded above, or are image sides.
 _POSITIVE = {
-    *("fmap_base", "fmap_max", "penalty_target", "penalty_interval", "total_kimg", "batch", "accumulate"),
+    *("penalty_target", "penalty_interval", "total_kimg", "batch", "accumulate"),
     *("learning_rate", "repeats", "checkpoint_kimg", "keep_snapshots", "width", "embedding_size", "training_share"),
 }
 _SHARES = {"growth_share", "smoothing", "boost_rare", "training_share"}

@@ -63,7 +63,7 @@ _add("spectral_norm", "wgan_gp", networks={"spectral_norm": True}, loss={"penalt
 _add("ivi_paper", "wgan_gp_al_oreg", networks={"conditioning": "channels"}, data={"factors": "all"})
 _add("ivi_classifier", "ivi_paper", networks={"conditioning": "classifier"})  # Section 4.1 and Figure 3.
 _add("ivi_balanced", "ivi_paper", data={"balance": "gender"})  # Section 4.2.
-_add("ivi_pose", "ivi_paper", data={"factors": "pose"})  # Tables 2 to 4: IVI,
+_add("ivi_pose", "ivi_paper", data={"factors": "pose", "having": "yaw"})  # Tables 2 to 4: IVI,
 _add("cgan_pose", "ivi_paper", data={"factors": "yaw+pitch:given"})  # the continuous C-GAN,
 _add("ivi_pose_id", "ivi_pose", identity={"network": "dlib"})  # and IVI with the biometric loss.
 _add(  # Figure 1.
@@ -79,9 +79,9 @@ _add(
     "ivi_fast",
     None,
     networks={
-        "fmap_base": 256,
+        "fmap_base": 0,
         "use_pixelnorm": False,
-        "fmap_max": 64,
+        "fmap_max": 0,
         "conditioning": "projection",
         "rho_scale": 2,
     },
@@ -97,8 +97,8 @@ _add(
         "total_kimg": 2000,
         "initial_resolution": 8,
         "growth_share": 0.3,
-        "batch": 32,
-        "learning_rate": 0.006,
+        "batch": "4:32,256:16,1024:8",
+        "learning_rate": "4:0.006,64:0.004,128:0.003,256:0.002",
         "decay_share": 0.3,
         "repeats": 1,
         "smoothing": 0.99,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+from ivi_tf.data.pictures import as_picture
 from ivi_tf.errors import UserError, unknown
 from ivi_tf.factors import Factor, find
 from ivi_tf.files import atomic_file
@@ -18,18 +19,13 @@ FRAMES_PER_SECOND = 20
 _SMALLEST_CELL, _CAPTION_HEIGHT = 64, 20
 
 
-def to_image(pixels: np.ndarray) -> Image.Image:
-    """uint8 [H, W, C]."""
-    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-
-
 def grid(images: np.ndarray, columns: int, caption: str = "", smallest: int = _SMALLEST_CELL) -> Image.Image:
     """uint8 [N, H, W, C], row by row. Pictures below `smallest` px are enlarged."""
     count, height, width, channels = images.shape
     padded = np.concatenate([images, np.full((-count % columns, height, width, channels), 255, np.uint8)])
     rows = padded.reshape(-1, columns, height, width, channels).swapaxes(1, 2)
     zoom = max(1, smallest // height)
-    sheet = to_image(rows.reshape(-1, columns * width, channels).repeat(zoom, 0).repeat(zoom, 1))
+    sheet = as_picture(rows.reshape(-1, columns * width, channels).repeat(zoom, 0).repeat(zoom, 1))
     return with_caption(sheet, caption) if caption else sheet
 
 

@@ -7,15 +7,24 @@ The faces are by Georghiades, Belhumeur and Kriegman (2001) and Lee, Ho and Krie
 
 import argparse
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import mannwhitneyu
 
 from ivi_tf.data.face_labels import lighting_strength
-from ivi_tf.data.pictures import list_pictures, read_picture
+from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
 
 NEAR_DEGREES, FAR_DEGREES = 12, 35
+
+
+def lit_pictures(folder: Path) -> Iterator[tuple[SourceFile, int, float]]:
+    """Each picture, with its light's azimuth and its light's angle from the camera, in degrees."""
+    for file in list_pictures(folder):
+        if light := re.search(r"A([-+]\d+)E([-+]\d+)$", file.stem):
+            azimuth, elevation = np.radians([int(angle) for angle in light.groups()])
+            yield file, int(light[1]), np.degrees(np.arccos(np.cos(azimuth) * np.cos(elevation))).round(3)
 
 
 def main() -> None:
@@ -23,15 +32,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds pictures named like yaleB01_P00A+035E-20.pgm")
     folder = parser.parse_args().folder
     near, far = [], []
-    for file in list_pictures(folder):
-        if light := re.search(r"A([-+]\d+)E([-+]\d+)$", file.stem):
-            azimuth, elevation = np.radians([int(angle) for angle in light.groups()])
-            from_camera = np.degrees(np.arccos(np.cos(azimuth) * np.cos(elevation))).round(3)
-            score = lighting_strength(np.asarray(read_picture(file).convert("L"))[None])[0]
-            if from_camera <= NEAR_DEGREES:
-                near.append(score)
-            elif from_camera > FAR_DEGREES:
-                far.append(score)
+    for file, _, from_camera in lit_pictures(folder):
+        score = lighting_strength(np.asarray(read_picture(file).convert("L"))[None])[0]
+        if from_camera <= NEAR_DEGREES:
+            near.append(score)
+        elif from_camera > FAR_DEGREES:
+            far.append(score)
     if not near or not far:
         parser.error(f"{folder} does not hold Yale B's pictures")
     auc = mannwhitneyu(far, near).statistic / (len(far) * len(near))

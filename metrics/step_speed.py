@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,8 @@ WORKLOADS = {
 PASSES = 18  # Through one network, forwards or backwards, in an iteration.
 
 
-def workload_config(data: Path, resolution: int, fmap_base: int, fmap_max: int, batch: int, precision: str) -> Config:
+def workload_config(data: Path, shape: Sequence[int], precision: str) -> Config:
+    resolution, fmap_base, fmap_max, batch = shape
     changes = {"networks.fmap_base": fmap_base, "networks.fmap_max": fmap_max, "schedule.batch": batch}
     changes |= {"schedule.initial_resolution": resolution}
     return load_config("progan", {**changes, "data.path": data, "precision": precision})
@@ -59,7 +61,7 @@ def time_ours(precision: str, *shape: int) -> float:
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(Step, "__call__", timed), suppress(StopIteration):
         create_rendered(Path(folder, "data"), shape[0], 2 * shape[3] + 8)
         with redirect_stdout(sys.stderr):
-            train(workload_config(Path(folder, "data"), *shape, precision), Path(folder, "run"))  # type: ignore[call-arg,arg-type]
+            train(workload_config(Path(folder, "data"), shape, precision), Path(folder, "run"))
     return shape[3] / float(np.median(np.diff(starts[1:])))
 
 
@@ -103,9 +105,7 @@ def main() -> None:
         return
     rate = measure(sys.executable, __file__, "--one", "rate")[0]
     print(f"bfloat16 convolution: {2 * rate / 1e9:.0f} GFLOP/s\n")
-    print(
-        "| workload | ours | plain | pro-gan-pth | ratio | float32 ratio | share of convolution rate | GB, ours / plain |"
-    )
+    print("| workload | ours | plain | pro-gan-pth | ratio | float32 ratio | of convolution rate | GB, ours / plain |")
     print("|---" * 8 + "|")
     for name in flags.workloads:
         shape = WORKLOADS[name]

@@ -1,7 +1,12 @@
+import os
+
 import pytest
 from tiny import tiny_config
 
 from ivi_tf.data.rendered import create_rendered
+
+# The order of a sum depends on the threads, and tests compare runs in this process with runs in others.
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -22,7 +22,8 @@ GROWING = {
 SHORT = {"schedule.total_kimg": 0.048, "schedule.batch": 16}
 TWO_CPUS = """
 import tensorflow as tf
-tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 """
 
 

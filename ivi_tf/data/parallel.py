@@ -20,6 +20,10 @@ _FEW_JOBS = 4  # These are done sooner than processes can start.
 _BATCH_PIXELS = 2**21
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def batch_size(side: int) -> int:
     """How many images of this side make one job."""
     return min(max(_BATCH_PIXELS // side**2, 1), 128)
@@ -47,17 +51,16 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iter
     """Like `map`. The function and the jobs must be picklable."""
     jobs = iter(jobs)
     first = list(islice(jobs, _FEW_JOBS + 1))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if len(first) <= _FEW_JOBS or cores == 1:
+    if len(first) <= _FEW_JOBS or cores() == 1:
         yield from map(function, chain(first, jobs))
         return
     # Spawned, because forking a process in which TensorFlow has started its threads can hang.
-    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _follow_parent)
     pending: deque[Future[Result]] = deque()
     try:
         for job in chain(first, jobs):
             pending.append(pool.submit(function, job))
-            if len(pending) > 2 * cores:
+            if len(pending) > 2 * cores():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -18,6 +18,10 @@ def _shuffled(seed: int, epoch: int, size: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(size)
 
 
+def mirror(images: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return np.where(chosen[:, None, None, None], images[:, :, ::-1], images)
+
+
 @dataclass(frozen=True)
 class Stream:
     dataset: Dataset
@@ -36,8 +40,7 @@ class Stream:
         rng = np.random.default_rng([self.seed, 1, seen])
         mirrored = (rng.random(self.size) < 0.5) & self.mirror
         share = slice(replica, None, replicas)
-        images = self.dataset.images(records[share], self.side)
-        images = np.where(mirrored[share, None, None, None], images[:, :, ::-1], images)
+        images = mirror(self.dataset.images(records[share], self.side), mirrored[share])
         return {"images": images, **{name: value[share] for name, value in self.draw(records, mirrored, rng).items()}}
 
     def batches(self, seen: int, strategy: tf.distribute.Strategy) -> Iterator[dict[str, tf.Tensor]]:

@@ -14,7 +14,7 @@ Readings = dict[str, np.ndarray]
 
 
 def judged_columns(factors: Sequence[Factor], dataset: Dataset) -> list[str]:
-    """What a judge of these factors has to read: their labels, those of the data set's own, and all that is measured."""
+    """What a judge has to read: the labels of these factors and of the data set's own, and all that is measured."""
     labels = [column for factor in (*factors, *dataset.factors) for column in factor.columns]
     return [column for column in labels if column in dataset.columns] + list(dataset.measurements)
 
@@ -103,7 +103,7 @@ def _label_place(model: Model, factor: Factor) -> int:
 def headline(control: dict[str, Any]) -> dict[str, float]:
     """The few figures that sum up `measure_control`."""
     wanted = {"pose": ("yaw", "pitch"), "lighting": ("shading",)}
-    figures = {}
+    figures: dict[str, float] = {}
     for name, result in control.items():
         columns = [column for column in wanted.get(name, ()) if column in result["r2"]]
         figures |= {f"{name if column == 'shading' else column} R2": result["r2"][column] for column in columns}

@@ -56,7 +56,7 @@ class Evaluator:
 
     def _obstacles(self, factors: Sequence[Factor], identity_judge: str) -> dict[str, str]:
         """Why each metric that does not apply does not."""
-        path, obstacles = self.dataset.path, {}
+        path, obstacles = self.dataset.path, dict[str, str]()
         if self.resolution < 16:
             obstacles |= dict.fromkeys(("swd", "msssim"), "it needs pictures of 16 px or more.")
         if not (factors and self.columns):
@@ -107,7 +107,7 @@ class Evaluator:
 
 def summarise(results: dict[str, Any]) -> dict[str, float]:
     """The main figures, by name. A score that depends on a backbone is named for it."""
-    figures = {}
+    figures: dict[str, float] = {}
     for name, score in results.get("quality", {}).items():
         backbone = f" ({score['backbone']})" if "backbone" in score else ""
         values = {part: score[part] for part in ("precision", "recall")} if name == "pr" else {name: score["value"]}

@@ -16,7 +16,7 @@ from ivi_tf.training.train import train
 
 # An identity network trained for a run has that run's seed and is narrower, so it is never this one.
 _SETTINGS = {"seed": 20181127, "recogniser.width": 32}
-KIMG = 400
+KIMG = 250
 
 
 def _trained(dataset: Dataset, resolution: int, columns: Sequence[str]) -> Path:

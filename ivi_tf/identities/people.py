@@ -61,7 +61,7 @@ class Casting:
 
     def pictures(self, person: Person, count: int) -> tuple[np.ndarray, np.ndarray, int]:
         """Pictures, their parameters, and how many were rejected. Fewer than `count`: too few showed this person."""
-        rng, images, parameters, rejected = np.random.default_rng([person.seed, 1]), [], [], 0
+        rng, images, parameters, rejected, missing = np.random.default_rng([person.seed, 1]), [], [], 0, count
         for _ in range(ROUNDS):
             rho = self.variation.pictures(person.neutral, count, rng)
             drawn = self.model.render(np.tile(person.latent, (count, 1)), rho)
@@ -70,10 +70,10 @@ class Casting:
                 embeddings = self.screen.embed(drawn)
                 good = embeddings @ person.embedding >= self.screen.same_person
                 good &= ~self.screen.is_like_a_real_person(embeddings)
-            wanted = np.cumsum(good) - good < count - sum(map(len, images))
+            wanted = np.cumsum(good) - good < missing
             rejected += int((wanted & ~good).sum())
             images.append(drawn[good & wanted])
             parameters.append(rho[good & wanted])
-            if sum(map(len, images)) == count:
+            if not (missing := missing - len(images[-1])):
                 break
         return np.concatenate(images), np.concatenate(parameters), rejected

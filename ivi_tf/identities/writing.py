@@ -158,5 +158,6 @@ def _report(casting: Casting, request: Request, tally: Tally, out: Path) -> str:
     return (
         f"{report} Replaced {tally.rejected_pictures:,} pictures, and people: "
         f"{', '.join(f'{count:,} {reason}' for reason, count in people.items())}. "
-        f"Cosines: too close above {casting.screen.too_close:.3f}, the same person from {casting.screen.same_person:.3f}."
+        f"Too close: a cosine above {casting.screen.too_close:.3f}. "
+        f"The same person: from {casting.screen.same_person:.3f}."
     )

@@ -1,10 +1,15 @@
 """The hardware of a run: its devices, its precision, and this process's place among the workers."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+
+from ivi_tf.config import Config, look_up
+from ivi_tf.data.parallel import cores
+from ivi_tf.networks.layout import Layout
 
 
 def _best_precision() -> str:
@@ -17,6 +22,15 @@ def _best_precision() -> str:
     # Without the instructions, or without oneDNN to use them, bfloat16 is many times slower than float32.
     native = {"avx512_bf16", "amx_bf16"} & set(flags) and os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
     return "bfloat16" if native else "float32"
+
+
+def share_cores(config: Config) -> None:
+    """A small convolution gains little from many threads, so narrow networks run two operations at a time instead."""
+    layout = Layout(config.networks)
+    largest = max(9 * side**2 * layout.width(side) ** 2 * look_up(config.schedule.batch, side) for side in layout.sides)
+    if config.task == "gan" and largest < 1e9 and "TF_NUM_INTRAOP_THREADS" not in os.environ:
+        with suppress(RuntimeError):  # TensorFlow is already running, with the threads that the caller gave it.
+            tf.config.threading.set_intra_op_parallelism_threads(max(1, cores() // 2))
 
 
 class Devices:

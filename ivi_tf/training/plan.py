@@ -12,7 +12,7 @@ from ivi_tf.factors import find
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import DEMO_DATA, PRESETS
 from ivi_tf.training.devices import Devices
-from ivi_tf.training.selection import choose_factors, choose_records
+from ivi_tf.training.selection import choose_factors, choose_records, paired_records
 
 SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
 # What a model's weights mean depends on these, so a run that starts from one takes them over.
@@ -26,6 +26,8 @@ def resolve(config: Config, dataset: Dataset) -> Config:
     """The settings with everything that depends on the data decided."""
     resolution = min(config.networks.resolution, dataset.resolution)
     changes: dict[str, Any] = {"networks.resolution": resolution}
+    changes["networks.fmap_base"] = config.networks.fmap_base or max(256, 8 * resolution)
+    changes["networks.fmap_max"] = config.networks.fmap_max or min(max(64, resolution), 512)
     first_side = config.schedule.initial_resolution if config.task == "gan" else resolution
     if config.start_from:
         stored = storage.read(config.start_from, config.task)
@@ -33,16 +35,24 @@ def resolve(config: Config, dataset: Dataset) -> Config:
         changes |= {f"networks.{name}": getattr(layout.networks, name) for name in _INHERITED}
         first_side = layout.active(stored.description["lod"])[0]
     changes["schedule.initial_resolution"] = min(first_side, resolution)
-    if config.data.augment == "auto":
-        changes["data.augment"] = "on" if len(dataset.training_indices) < SMALL_DATA else "off"
     factors = choose_factors(config.data.factors, dataset)
+    count = len(set(choose_records(config, dataset, factors)))
+    if config.data.augment == "auto":
+        changes["data.augment"] = "on" if count < SMALL_DATA else "off"
     if config.networks.additive:
         find(factors, config.networks.additive)
     unshared = [factor for factor in factors if factor.name not in config.identity.shared]
+    has_people = len(paired_records(dataset)) > 0
     if config.identity.network == "auto":
-        changes["identity.network"] = "train" if dataset.identities is not None and unshared else "none"
+        changes["identity.network"] = "train" if has_people and unshared else "none"
+    if not has_people and (
+        config.identity.network == "train" or (config.task != "gan" and not config.recogniser.columns)
+    ):
+        raise UserError(
+            f"{dataset.path} has no person with two pictures, to train an identity network on. Make it again with "
+            "identities (for CelebA, identity_CelebA.txt), or set identity.network to dlib, a path or none."
+        )
     config = override(config, changes)
-    count = len(set(choose_records(config, dataset, factors)))
     for side in sides(config):
         if count < (batch := look_up(config.schedule.batch, side)):
             raise UserError(

@@ -10,16 +10,17 @@ import tensorflow as tf
 from ivi_tf import storage
 from ivi_tf.config import Config
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.errors import UserError
-from ivi_tf.networks.layers import Dense, Network, from_bytes
+from ivi_tf.data.pipeline import mirror
+from ivi_tf.networks.layers import from_bytes
 from ivi_tf.networks.recogniser import RecogniserNetwork
 from ivi_tf.training.augment import shift
+from ivi_tf.training.losses import classification
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
-from ivi_tf.training.selection import as_seen
+from ivi_tf.training.selection import as_seen, paired_records
 from ivi_tf.training.task import Phase, Task, Tensors
 
-COSINE_SCALE = 20.0
+COSINE_SCALE = 12.0
 
 
 class _RecogniserTask(Task):
@@ -27,18 +28,17 @@ class _RecogniserTask(Task):
 
     def __init__(self, config: Config, dataset: Dataset, policy: str, outputs: int) -> None:
         super().__init__(config, dataset)
-        self.rng = np.random.default_rng([config.seed, 3])
         self.shape: dict[str, Any] = {"resolution": config.networks.resolution, "channels": dataset.channels}
         self.shape |= {"width": config.recogniser.width, "outputs": outputs}
-        self.network = RecogniserNetwork(**self.shape, rng=self.rng, dtype=policy)
+        self.network = RecogniserNetwork(**self.shape, rng=np.random.default_rng([config.seed, 3]), dtype=policy)
         self.optimizers = [Adam("R", self.network, beta1=0.9)]
 
-    def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def draw_offsets(self, count: int, rng: np.random.Generator) -> np.ndarray:
         reach = 1.5 * self.shape["resolution"] / 32
-        return {"offsets": rng.uniform(-reach, reach, (len(records), 2)).astype(np.float32)}
+        return rng.uniform(-reach, reach, (count, 2)).astype(np.float32)
 
-    def outputs(self, batch: Tensors) -> tf.Tensor:
-        return self.network(shift(from_bytes(batch["images"]), batch["offsets"]))
+    def outputs(self, images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
+        return self.network(shift(from_bytes(images), offsets))
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         description = {"shape": self.shape, "columns": self.columns, "provenance": self.provenance()}
@@ -46,34 +46,39 @@ class _RecogniserTask(Task):
 
 
 class EmbedderTask(_RecogniserTask):
-    """Learns to tell the data set's people apart by the cosine of their embeddings."""
+    """Each picture must pick out another of the same person among the batch's. With a few pictures of each of many
+    people, this learns far sooner than a classifier with a class per person."""
 
     def __init__(self, config: Config, dataset: Dataset, policy: str) -> None:
-        if dataset.identities is None:
-            raise UserError(
-                f"{dataset.path} has no identity labels to train an identity network on. Make it again with them "
-                "(for CelebA, identity_CelebA.txt), or set identity.network to dlib, a path or none."
-            )
         super().__init__(config, dataset, policy, config.recogniser.embedding_size)
-        self.columns, self.identities = {}, dataset.identities
-        self.records = dataset.training_indices[self.identities[dataset.training_indices] >= 0]
-        self.people = Network(policy)
-        self.people.parts["Centres"] = Dense(self.shape["outputs"], int(self.identities.max()) + 1, rng=self.rng)
-        # Short centres turn quickly, and each is met only a few times in an epoch.
-        centres = self.people.parts["Centres"].weight
-        centres.assign(centres * 0.2)
-        self.optimizers = [*self.optimizers, Adam("People", self.people, beta1=0.9)]
+        self.columns, self.records = {}, paired_records(dataset)
+        self.identities = np.asarray(dataset.identities)
+        self.people = self.identities[self.records]
 
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        return super().draw(records, mirrored, rng) | {"people": self.identities[records]}
+        people = self.identities[records]
+        first, last = np.searchsorted(self.people, people), np.searchsorted(self.people, people, "right") - 1
+        partners = self.records[rng.integers(first, last)]
+        partners = np.where(partners == records, self.records[last], partners)
+        images = self.dataset.images(partners, self.shape["resolution"])
+        images = mirror(images, (rng.random(len(records)) < 0.5) & self.config.data.mirror)
+        offsets = {
+            "offsets": self.draw_offsets(len(records), rng),
+            "partner_offsets": self.draw_offsets(len(records), rng),
+        }
+        return {"partners": images, "people": people, **offsets}
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         def losses(batch: Tensors, _: Tensors) -> tuple[list[tf.Tensor], Tensors]:
-            centres = tf.math.l2_normalize(self.people.parts["Centres"].weight, 0)
-            embeddings = tf.math.l2_normalize(self.outputs(batch), 1)
-            logits = tf.matmul(COSINE_SCALE * embeddings, centres)
-            loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(batch["people"], logits))
-            return [loss, loss], {"Loss/identity": loss}
+            images, offsets, people = (
+                tf.concat([batch[name] for name in names], 0)
+                for names in (("images", "partners"), ("offsets", "partner_offsets"), ("people", "people"))
+            )
+            embeddings, others = tf.math.l2_normalize(self.outputs(images, offsets), 1), 1 - tf.eye(images.shape[0])
+            logits = COSINE_SCALE * tf.matmul(embeddings, embeddings, transpose_b=True) - 1e4 * (1 - others)
+            same = tf.cast(people[:, None] == people, tf.float32) * others
+            loss = classification(logits, same / tf.reduce_sum(same, 1, keepdims=True), one_hot=True)
+            return [loss], {"Loss/identity": loss}
 
         return [Phase(self.optimizers, losses)]
 
@@ -99,13 +104,14 @@ class PredictorTask(_RecogniserTask):
         mean, deviation = np.array([spread or (0, 1) for spread in self.columns.values()], np.float32).T
         targets = (as_seen(self.table[records], list(self.columns), mirrored) - mean) / deviation.clip(1e-9)
         known = ~np.isnan(targets)
-        return super().draw(records, mirrored, rng) | {"targets": np.nan_to_num(targets), "known": known.astype("f")}
+        offsets = self.draw_offsets(len(records), rng)
+        return {"offsets": offsets, "targets": np.nan_to_num(targets), "known": known.astype(np.float32)}
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         measured = [spread is not None for spread in self.columns.values()]
 
         def losses(batch: Tensors, _: Tensors) -> tuple[list[tf.Tensor], Tensors]:
-            outputs, targets = self.outputs(batch), batch["targets"]
+            outputs, targets = self.outputs(batch["images"], batch["offsets"]), batch["targets"]
             errors = 3 * tf.sqrt(tf.square(outputs - targets) + 0.1)
             costs = tf.where(measured, errors, tf.nn.softplus(outputs) - targets * outputs)
             loss = tf.reduce_mean(costs * batch["known"])

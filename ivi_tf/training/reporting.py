@@ -33,7 +33,8 @@ class Reporter:
     def show(self, progress: Progress, moment: Moment, done: float, rate: float, left: float) -> None:
         """`done`: the share of the run behind us. `rate`: images a second. `left`: seconds to go."""
         stage = f"{moment.stage.side} px{' fading in' if moment.stage.fading else ''}"
-        status = f"{progress.images / 1000:.1f} kimg, {stage}, {rate:.{0 if rate >= 10 else 2}f} images/s, {tqdm.format_interval(left)} left"
+        speed = f"{rate:.0f}" if rate >= 10 else f"{rate:.2f}"
+        status = f"{progress.images / 1000:.1f} kimg, {stage}, {speed} images/s, {tqdm.format_interval(left)} left"
         status += f", {progress.skipped} updates skipped" if progress.skipped else ""
         self.bar.n = done
         self.bar.set_description_str(status)

@@ -89,9 +89,10 @@ def choose_records(config: Config, dataset: Dataset, factors: Sequence[Factor]) 
     data, rng = config.data, np.random.default_rng([config.seed, 2])
     records = dataset.training_indices
     records = records[~np.isnan(label_table(factors, dataset)[records]).any(1)]
+    for column in filter(None, (data.having, data.strongest)):
+        records = records[np.isfinite(dataset.column(column)[records])]
     if data.strongest:
-        values = dataset.column(data.strongest)[records]
-        ranked = records[np.argsort(values)[: np.isfinite(values).sum()]]
+        ranked = records[np.argsort(dataset.column(data.strongest)[records], kind="stable")]
         records = np.concatenate([ranked[: len(ranked) // 4], ranked[len(ranked) - len(ranked) // 4 :]])
     if data.balance:
         labels = label_table(choose_factors([data.balance], dataset), dataset)[records, 0]
@@ -99,5 +100,13 @@ def choose_records(config: Config, dataset: Dataset, factors: Sequence[Factor]) 
         records = np.concatenate([side[: min(map(len, sides))] for side in sides])
     switches = label_table([factor for factor in factors if factor.kind != "given"], dataset)[records]
     # A picture with several rare factors is repeated for the rarest, and none more than eight times.
-    shortfall = data.boost_rare / switches.mean(0).clip(1e-9)
+    shortfall = data.boost_rare / (switches.sum(0) / max(1, len(records))).clip(1e-9)
     return np.repeat(records, (switches * shortfall).max(1, initial=1).round().clip(1, 8).astype(int))
+
+
+def paired_records(dataset: Dataset) -> np.ndarray:
+    """The training pictures of people who have two or more, in order of person."""
+    people = np.full(len(dataset), -1) if dataset.identities is None else dataset.identities
+    records = dataset.training_indices[people[dataset.training_indices] >= 0]
+    records = records[np.bincount(people[records])[people[records]] > 1]
+    return records[np.argsort(people[records], kind="stable")]

@@ -1,5 +1,7 @@
 """One training step on all the devices: gradients on each replica, then one update from their mean."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -34,32 +36,43 @@ class Step:
 
     def __init__(self, task: Task, stage: Stage, devices: Devices) -> None:
         self.devices, self.parts = devices, task.config.schedule.accumulate
-        self.phases = [(p.interval, tf.function(partial(self._run, p), autograph=False)) for p in task.phases(stage)]
+        by_interval: dict[int, list[Phase]] = defaultdict(list)
+        for phase in task.phases(stage):
+            by_interval[phase.interval].append(phase)
+        # Phases in one graph overlap where they can: the generator's next fakes are made while the critic learns.
+        self.graphs = {
+            interval: tf.function(partial(self._run, phases), autograph=False)
+            for interval, phases in by_interval.items()
+        }
 
     def __call__(self, number: int, batch: Tensors, controls: dict[str, float]) -> Tensors:
         """Take the step of this number. The scalars come back as tensors, so that a GPU is not made to wait."""
         arrays = {name: np.array(value, np.float32) for name, value in controls.items()}
         scalars: dict[str, tf.Tensor] = {}
-        for interval, run in self.phases:
+        for interval, graph in self.graphs.items():
             if number % interval == 0:
-                scalars |= run(batch, arrays)
+                scalars |= graph(batch, arrays)
         return scalars
 
-    def _run(self, phase: Phase, batch: Tensors, controls: Tensors) -> Tensors:
+    def _run(self, phases: Sequence[Phase], batch: Tensors, controls: Tensors) -> Tensors:
+        scalars: dict[str, tf.Tensor] = {}
+        for phase in phases:
+            on_replica = tf.autograph.experimental.do_not_convert(partial(self._mean_gradients, phase))
+            strategy = self.devices.strategy
+            found, reported = strategy.experimental_local_results(strategy.run(on_replica, (batch, controls)))[0]
+            scalars |= update(phase, found, reported, controls)
+        return scalars
+
+    def _mean_gradients(self, phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
+        """`gradients`, averaged over the parts of this replica's batch and over the replicas."""
         compute = partial(gradients, phase)
         if self.devices.has_gpu:  # On a CPU, oneDNN's convolutions beat XLA's.
             compute = tf.function(compute, jit_compile=True, autograph=False)
-
-        def on_replica(batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
-            total = compute({name: value[:: self.parts] for name, value in batch.items()}, controls)
-            for part in range(1, self.parts):
-                with tf.control_dependencies(tf.nest.flatten(total)):  # One part's activations at a time.
-                    found = compute({name: value[part :: self.parts] for name, value in batch.items()}, controls)
-                total = tf.nest.map_structure(tf.add, total, found)
-            if (count := self.parts * self.devices.replicas) > 1:
-                total = tf.nest.map_structure(lambda value: value / count, total)
-            return total if self.devices.replicas == 1 else tf.distribute.get_replica_context().all_reduce("SUM", total)
-
-        strategy = self.devices.strategy
-        mean = strategy.run(tf.autograph.experimental.do_not_convert(on_replica), (batch, controls))
-        return update(phase, *strategy.experimental_local_results(mean)[0], controls)
+        total = compute({name: value[:: self.parts] for name, value in batch.items()}, controls)
+        for part in range(1, self.parts):
+            with tf.control_dependencies(tf.nest.flatten(total)):  # One part's activations at a time.
+                found = compute({name: value[part :: self.parts] for name, value in batch.items()}, controls)
+            total = tf.nest.map_structure(tf.add, total, found)
+        if (count := self.parts * self.devices.replicas) > 1:
+            total = tf.nest.map_structure(lambda value: value / count, total)
+        return total if self.devices.replicas == 1 else tf.distribute.get_replica_context().all_reduce("SUM", total)

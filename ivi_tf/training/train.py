@@ -12,7 +12,7 @@ from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.identity import Embedder
 from ivi_tf.training import plan, readout
-from ivi_tf.training.devices import Devices
+from ivi_tf.training.devices import Devices, share_cores
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
 from ivi_tf.training.recognition import EmbedderTask, PredictorTask
@@ -32,11 +32,12 @@ def train(
     started = started or time.monotonic()
     if minutes is not None and not 0 < minutes < float("inf"):
         raise UserError(f"--minutes cannot be {minutes}. Use a number above zero.")
+    dataset = plan.open_data(config)
+    config = plan.resolve(config, dataset)
+    share_cores(config)
     devices = Devices(config.precision)
     if devices.workers > 1 and out is None:
         raise UserError("Several workers need --out: one folder that all of them can read.")
-    dataset = plan.open_data(config)
-    config = plan.resolve(config, dataset)
     plan.check_batches(config, devices.replicas)
     embedder = None
     if config.identity.network not in ("none", "train"):

@@ -23,8 +23,8 @@ def transfer(path: Path, generator: Generator, discriminator: Discriminator) -> 
     arrays = {_renamed(name, old, new): array for name, array in stored.arrays.items()}
     rows = dict(zip(old.inputs(), arrays["G/4x4/Dense/weight"], strict=True))
     blank = np.zeros_like(arrays["G/4x4/Dense/weight"][0])
-    # The equalised learning rate divides by the root of the number of inputs, which has changed.
-    gain = (len(new.inputs()) / len(rows)) ** 0.5 if new.networks.use_wscale else 1.0
+    # With more inputs, the equalised learning rate shrinks each one's effect, and the input's pixel norm enlarges it.
+    gain = (len(new.inputs()) / len(rows)) ** ((new.networks.use_wscale - new.networks.normalize_latents) / 2)
     arrays["G/4x4/Dense/weight"] = gain * np.stack([rows.get(name, blank) for name in new.inputs()])
     same_labels = (old.factors, old.networks.conditioning) == (new.factors, new.networks.conditioning)
     for name, array in arrays.items():
