@@ -23,15 +23,17 @@ class Embedder:
     """`source`: "dlib", dlib's .dat file, a run of the recogniser preset, a .keras file, or a SavedModel.
 
     The last two take float32 [N, H, W, C] in [-1, 1], of a fixed size, and return [N, features].
+    `framing` is the data set's, and tells dlib where to find the face.
     """
 
-    def __init__(self, source: str, policy: str = "float32") -> None:
+    def __init__(self, source: str, policy: str = "float32", framing: str = "") -> None:
         path = Path(source)
         if source == "dlib" or path.suffix == ".dat":
-            from ivi_tf.networks.dlib_face import dlib_chips, load_dlib
+            from ivi_tf.networks.dlib_face import CELEBA_BOX, CELEBA_HQ_BOX, dlib_chips, load_dlib
 
             network = load_dlib(None if source == "dlib" else path)
-            self._embed: Embed = lambda images: network(dlib_chips(images))
+            box = CELEBA_HQ_BOX if framing == "celeba_hq" else CELEBA_BOX
+            self._embed: Embed = lambda images: network(dlib_chips(images, box))
         elif storage.is_model(path):
             self._embed = Recogniser(path, policy)
         elif path.suffix == ".keras" and path.is_file():

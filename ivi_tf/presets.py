@@ -81,6 +81,7 @@ _add(
     networks={
         "fmap_base": 0,
         "use_pixelnorm": False,
+        "normalize_latents": False,
         "fmap_max": 0,
         "conditioning": "projection",
         "rho_scale": 2,
@@ -91,22 +92,28 @@ _add(
         "penalty_weight": 0.3,
         "drift_weight": 0,
         "simultaneous": True,
-        "readout_weight": 0.4,
+        "readout_weight": 0.8,
     },
     schedule={
         "total_kimg": 2000,
         "initial_resolution": 8,
-        "growth_share": 0.3,
+        "growth_share": 0.15,
         "batch": "4:32,256:16,1024:8",
         "learning_rate": "4:0.006,64:0.004,128:0.003,256:0.002",
         "decay_share": 0.3,
         "repeats": 1,
-        "smoothing": 0.99,
+        "smoothing": 0.995,
     },
     data={"factors": "all", "mirror": True, "augment": "auto", "boost_rare": 0.2},
-    identity={"network": "auto", "loss": "contrastive", "from_resolution": 32},
+    identity={"network": "auto", "loss": "contrastive", "weight": 0.8, "from_resolution": 32},
 )
-_add("demo", "ivi_fast", networks={"resolution": 64}, data={"path": DEMO_DATA, "augment": "off"})
+_add(
+    "demo",
+    "ivi_fast",
+    networks={"resolution": 64},
+    data={"path": DEMO_DATA, "augment": "off"},
+    schedule={"growth_share": 0.35, "checkpoint_kimg": 25},
+)
 _add(
     "recogniser",
     None,

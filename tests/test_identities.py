@@ -29,7 +29,7 @@ def embed(images):
 
 @pytest.fixture
 def screened(monkeypatch):
-    monkeypatch.setattr(writing, "Embedder", lambda _: SimpleNamespace(embed=embed))
+    monkeypatch.setattr(writing, "Embedder", lambda *_, **__: SimpleNamespace(embed=embed))
     return Request(6, 3, network="detail", too_close=0.75)
 
 

@@ -26,6 +26,7 @@ class Annotations:
     factors: tuple[Factor, ...] = ()
     model_labelled: dict[str, int] = field(default_factory=dict)  # Column: number of images.
     missing: dict[str, str] = field(default_factory=dict)  # A column that users will expect: how to get it.
+    framing: str = ""  # Where the face is: "celeba", "celeba_hq", or empty if unknown.
 
     def take(self, rows: np.ndarray) -> "Annotations":
         return replace(
@@ -47,6 +48,7 @@ class Annotations:
             new.factors or self.factors,
             {name: count for name, count in self.model_labelled.items() if name not in replaced} | new.model_labelled,
             {name: remedy for name, remedy in (self.missing | new.missing).items() if name not in replaced},
+            new.framing or self.framing,
         )
 
 
@@ -103,6 +105,7 @@ def save_annotations(folder: Path, name: str, annotations: Annotations, count: i
         "factors": [asdict(factor) for factor in annotations.factors],
         "model_labelled": annotations.model_labelled,
         "missing": annotations.missing,
+        "framing": annotations.framing,
     }
     write_json(folder / DESCRIPTION, description)
 
@@ -141,6 +144,7 @@ def load_annotations(folder: Path, count: int) -> Annotations:
                     factors=tuple(map(Factor.from_json, description["factors"])),
                     model_labelled=description["model_labelled"],
                     missing=description["missing"],
+                    framing=description["framing"],
                 )
         except (KeyError, TypeError, ValueError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
             raise UserError(

@@ -74,7 +74,7 @@ def read_celeba_labels(files: Sequence[SourceFile], names: Sequence[str], hq: bo
     # CelebA's names have six digits, in StarGAN's copy of CelebA-HQ too. CelebA-HQ's own stop at 29999.
     hq_names = hq and all(len(without_ending(name)) < 6 for name in names)
     download = _Download(files, names, hq_names)
-    annotations = Annotations(factors=FACE_FACTORS)
+    annotations = Annotations(factors=FACE_FACTORS, framing="celeba_hq" if hq else "celeba")
     for stem in (_HQ_ATTRIBUTES, _ATTRIBUTES) if hq else (_ATTRIBUTES,):
         if not annotations.labels:
             for column in download.columns(stem, complete=True):

@@ -50,7 +50,8 @@ class Evaluator:
             check_quality(dataset, resolution, self.quality, count, backbone)
         self.identity_judge = identity_judge
         if "identity" in self.metrics:
-            self.embedder = Embedder(identity_judge) if identity_judge else judges.identity_judge(dataset, resolution)
+            given = identity_judge and Embedder(identity_judge, framing=dataset.annotations.framing)
+            self.embedder = given or judges.identity_judge(dataset, resolution)
         if self.metrics != self.quality:
             self.judge = judges.column_judge(dataset, resolution, self.columns)
 

@@ -66,7 +66,8 @@ def _make_screen(model: Model, request: Request) -> Screen | None:
             "Give their data set as --data DIR, or reject no one with --keep_all."
         )
     dataset = Dataset(data)
-    return Screen(Embedder(network), dataset, min(model.resolution, dataset.resolution), request.too_close)
+    embedder = Embedder(network, framing=dataset.annotations.framing)
+    return Screen(embedder, dataset, min(model.resolution, dataset.resolution), request.too_close)
 
 
 def write_identities(model: Model, request: Request, out: Path, shard: int = 1) -> str:

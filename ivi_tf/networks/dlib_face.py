@@ -32,6 +32,8 @@ class Box(NamedTuple):
 # Where dlib's own alignment puts its chip in the median CelebA image, within the 128 px crop centred on (89, 121).
 # It is raised by a pixel or so, to stay inside the crop.
 CELEBA_BOX = Box(left=11 / 128, top=21 / 128, side=107 / 128)
+# The same part of the face. CelebA-HQ's alignment takes in about the 160 px from (9, 36) of an aligned CelebA image.
+CELEBA_HQ_BOX = Box(left=27 / 160, top=42 / 160, side=107 / 160)
 
 
 def load_dlib(path: Path | None = None) -> keras.Model:

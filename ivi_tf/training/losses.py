@@ -59,10 +59,8 @@ def identity_distance(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
 def identity_contrast(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
     """Each face must pick out its own partner among the batch's. Unlike Eq. 6, this gains nothing from making
     everyone alike, and lets go once a face is recognisable."""
-    import os
-
     # Some networks' embeddings, dlib's among them, share a large mean that would make every cosine high.
     centre = tf.reduce_mean(partners, 0)
     embeddings, partners = (tf.math.l2_normalize(each - centre, 1, 1e-6) for each in (embeddings, partners))
-    logits = float(os.environ.get("IDSCALE", 10)) * tf.matmul(embeddings, partners, transpose_b=True)
+    logits = 10 * tf.matmul(embeddings, partners, transpose_b=True)
     return classification(logits, tf.eye(logits.shape[0]), one_hot=True)

@@ -42,7 +42,7 @@ def train(
     embedder = None
     if config.identity.network not in ("none", "train"):
         with devices.strategy.scope():
-            embedder = Embedder(config.identity.network, devices.policy)
+            embedder = Embedder(config.identity.network, devices.policy, dataset.annotations.framing)
     folder = Path(out) if out else next_folder(config.name)
     try:
         _train(config, dataset, folder, minutes, devices, started, embedder, on_snapshot)
