@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from ivi_tf import storage
+from ivi_tf.data.parallel import batches
 from ivi_tf.errors import UserError
 from ivi_tf.networks.layers import fit_images, from_bytes
 from ivi_tf.recogniser import Recogniser
@@ -28,6 +29,7 @@ class Embedder:
 
     def __init__(self, source: str, policy: str = "float32", framing: str = "") -> None:
         path = Path(source)
+        self._traced: dict[tuple[int, ...], Embed] = {}
         if source == "dlib" or path.suffix == ".dat":
             from ivi_tf.networks.dlib_face import CELEBA_BOX, CELEBA_HQ_BOX, dlib_chips, load_dlib
 
@@ -52,7 +54,11 @@ class Embedder:
 
     def embed(self, images: np.ndarray) -> np.ndarray:
         """The same for any number of uint8 images."""
-        return np.concatenate([self(from_bytes(images[i : i + 64])) for i in range(0, len(images), 64)])
+        shape = images.shape[1:]
+        if shape not in self._traced:
+            signature = [tf.TensorSpec([None, *shape], tf.uint8)]
+            self._traced[shape] = tf.function(lambda part: self(from_bytes(part)), signature, autograph=False)
+        return np.concatenate([self._traced[shape](part) for part in batches(images, 64)])
 
 
 def _fitted(path: Path, network: Embed, inputs: list, outputs: list) -> Embed:

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf import storage
+from ivi_tf.data.parallel import batches
 from ivi_tf.networks.layers import fit_images, from_bytes
 from ivi_tf.networks.recogniser import RecogniserNetwork
 
@@ -26,7 +27,7 @@ class Recogniser:
 
     def predict(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """uint8 images -> for each column, the probability of its label, or its value in the data set's units."""
-        outputs = np.concatenate([self(from_bytes(images[i : i + 256])) for i in range(0, len(images), 256)])
+        outputs = np.concatenate([self(from_bytes(part)) for part in batches(images, 256)])
         return {
             name: values * spread[1] + spread[0] if spread else tf.sigmoid(values).numpy()
             for (name, spread), values in zip(self.columns.items(), outputs.T, strict=True)

@@ -58,7 +58,7 @@ def table1(data: str, out: str, kimg: str = "60") -> None:
     print_table(rows)
 
 
-def pose_tables(data: str, out: str, kimg: str = "150") -> None:
+def pose_tables(data: str, out: str, kimg: str = "120") -> None:
     """All three use the quick recipe: within this budget the paper's own does not yet turn the head."""
     variants = {
         "IVI": {"data.factors": "pose", "identity.network": "none"},
@@ -119,7 +119,7 @@ def appendix_sheets(path: str, data: str, out: str) -> None:
         images = [model.generate(range(6), gender=[1, 1, 1, 0, 0, 0], **{name: setting}) for setting in settings]
         panels.append(sheets.grid(np.concatenate(images), 6, f"{name}: off in the top row"))
     sheets.save(sheets.tile(panels, 2), Path(out))
-    judge = judges.column_judge(dataset, model.resolution, control.judged_columns(model.factors, dataset))
+    judge = judges.column_judge(dataset, 32, control.judged_columns(model.factors, dataset))
     people = control.People(model, 200)
     shares = [np.mean(judge.predict(people.images("glasses", each))["Eyeglasses"] > 0.5) for each in directions]
     print(f"Share judged to wear glasses, over {len(shares)} directions: {min(shares):.3f} to {max(shares):.3f}")
