@@ -89,7 +89,7 @@ class Data:
 class Identity:
     network: str = "none"  # none, train, dlib, a path, or auto: train where the data set has identities.
     loss: Literal["distance", "contrastive"] = "distance"  # distance is the paper's Eq. 6.
-    weight: float = 1.0
+    weight: float = 2.0  # With dlib at 128 px, this pulls on each picture a quarter as hard as a WGAN critic does.
     ramp_kimg: float = 30.0  # The weight rises from zero over this long.
     from_resolution: int = 1024  # The loss starts when this side, or the last one, has faded in.
     shared: tuple[str, ...] = ("gender",)  # Factors that may change the person, and so are equal in both pictures.

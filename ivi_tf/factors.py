@@ -1,6 +1,8 @@
 """Intra-class variation isolation: a yes/no label becomes a vector of continuous parameters, rho."""
 
-from collections.abc import Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,21 @@ from ivi_tf.errors import UserError, unknown
 
 # The four kinds of the paper's Appendix C, and "given": the parameters are the columns' own values, as in a C-GAN.
 KINDS = ("binary", "gaussian", "positive", "unit", "given")
+
+# Arguments of `Model.generate` and inputs of the SavedModel, which no factor can be named.
+_RESERVED = ("self", "seeds", "latents", "truncation")
+
+
+def factor_name(column: str) -> str:
+    """The column's name as a keyword argument, a SavedModel input and a file name can all have it."""
+    name = re.sub(r"\W+", "_", unicodedata.normalize("NFC", column))
+    return f"{name}_" if name in _RESERVED else name
+
+
+def respell(text: str, known: Iterable[str]) -> str:
+    """The known name that `text` stands for: "Is Bag" and "Is_Bag" are one. If there is none, `text` itself."""
+    same = [name for name in known if factor_name(name) == factor_name(text)]
+    return same[0] if same and text not in same else text
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,8 @@ class Factor:
     columns: tuple[str, ...] = ()  # The one label column it is learnt from; for "given", a column per parameter.
     negated: bool = False  # The factor is on where its label says no.
     unit: float = 1.0  # The networks see the parameters divided by this: a "given" column may be in degrees.
+    low: float = 0.0  # The usual range of a "given" factor's columns.
+    high: float = 1.0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -81,6 +100,10 @@ def draw_rho(factors: Sequence[Factor], labels: np.ndarray, rng: np.random.Gener
 def mask(factors: Sequence[Factor], names: Sequence[str]) -> np.ndarray:
     """1 at the parameters of the named factors, and 0 at the rest."""
     return np.array([factor.name in names for factor in factors for _ in range(factor.size)], np.float32)
+
+
+def summarise(factors: Sequence[Factor]) -> str:
+    return ", ".join(f"{factor.name} ({factor.kind}, {factor.size})" for factor in factors) or "none"
 
 
 def find(factors: Sequence[Factor], name: str) -> Factor:

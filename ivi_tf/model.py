@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ivi_tf import storage
 from ivi_tf.calibration.scales import Quantity, read_scales, to_parameters
 from ivi_tf.errors import UserError, unknown
-from ivi_tf.factors import assemble_rho, draw_rho
+from ivi_tf.factors import assemble_rho, draw_rho, respell
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import enlarge, to_bytes
 from ivi_tf.networks.layout import Layout
@@ -58,6 +58,10 @@ class Model:
         """What can be set in real units, once the model is calibrated."""
         return {quantity.name: quantity for scale in self.scales for quantity in scale.quantities}
 
+    @property
+    def settable(self) -> list[str]:
+        return [*(factor.name for factor in self.factors), *self.quantities]
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the generator's weights."""
@@ -78,7 +82,8 @@ class Model:
 
     def rho(self, values: Mapping[str, ArrayLike], count: int) -> np.ndarray:
         """[count, P]: every factor's parameters, from values of factors and of calibrated quantities."""
-        known = [*(factor.name for factor in self.factors), *self.quantities]
+        known = self.settable
+        values = {respell(name, known): value for name, value in values.items()}
         for name in values:
             if name not in known:
                 hint = " Real units, such as yaw, come from `ivi calibrate`." if known and not self.scales else ""
@@ -107,6 +112,9 @@ class Model:
 
     def render(self, latents: np.ndarray, rho: np.ndarray) -> np.ndarray:
         """Latents [N, Z] and every factor's parameters [N, P] -> uint8 [N, H, W, C]."""
+        wanted = [(len(latents), size) for size in (self.layout.latent_size, self.layout.rho_size)]
+        if (shapes := [np.shape(latents), np.shape(rho)]) != wanted:
+            raise UserError(f"The latents and parameters have the shapes {shapes}, and should have {wanted}.")
         images = np.empty((len(latents), self.resolution, self.resolution, self.channels), np.uint8)
         for start in range(0, len(images), self.batch):
             part = slice(start, start + self.batch)

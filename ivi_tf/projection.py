@@ -14,13 +14,16 @@ from ivi_tf.data.pictures import as_picture, fit_square, read_picture, stack_pic
 from ivi_tf.factors import Factor, split
 from ivi_tf.files import atomic_folder, write_json
 from ivi_tf.generate import save_png
+from ivi_tf.identity import Embedder
 from ivi_tf.model import Model
 from ivi_tf.networks.layers import from_bytes, pool
+from ivi_tf.training.run import run_of
 
 FORMAT = 1
 # The latent could explain pose and lighting too, if it went far enough from what training drew. Charging for distance
 # leaves those to the parameters, where the sliders can reach them.
 PRIOR_WEIGHT = 0.01
+IDENTITY_WEIGHT = 0.15
 
 
 def _mismatch(images: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -35,21 +38,23 @@ def _mismatch(images: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         error = pool(error)
 
 
-def _allowed(factor: Factor, part: tf.Tensor) -> tf.Tensor:
-    """The nearest parameters within the range that the factor was trained on."""
+def _allowed(factor: Factor, part: tf.Tensor, decided: tf.Tensor) -> tf.Tensor:
+    """The nearest parameters that training could have drawn. Until `decided`, what is on or off may be in between."""
     if factor.kind == "unit":
-        return tf.clip_by_norm(part, 1.0, axes=1)
-    return (
-        tf.clip_by_value(part, 0, 1)
-        if factor.kind == "binary"
-        else tf.nn.relu(part)
-        if factor.kind == "positive"
-        else part
-    )
+        on = tf.cast(tf.norm(part, axis=1, keepdims=True) > 0.5, tf.float32)
+        return tf.where(decided, on * tf.math.l2_normalize(part, 1), tf.clip_by_norm(part, 1.0, axes=1))
+    if factor.kind == "binary":
+        return tf.clip_by_value(tf.where(decided, tf.round(part), part), 0, 1)
+    return tf.nn.relu(part) if factor.kind == "positive" else part
 
 
-def project(model: Model, image: np.ndarray, steps: int = 300) -> tuple[np.ndarray, dict[str, list[float]]]:
-    """uint8 [H, W, C], framed like the training pictures -> its latent [Z], and each factor's parameters."""
+def project(
+    model: Model, image: np.ndarray, steps: int = 300, embedder: Embedder | None = None
+) -> tuple[np.ndarray, dict[str, list[float]]]:
+    """uint8 [H, W, C], framed like the training pictures -> its latent [Z], and each factor's parameters.
+
+    With an identity network, being the same person counts as well as having the same pixels.
+    """
     target, sizes = from_bytes(image[None]), [factor.size for factor in model.factors]
     count, starts = min(512, 16 * model.batch), min(8, model.batch)
     drawn = model.latents(range(count), 0.7), model.draw_rho(count, np.random.default_rng(0))
@@ -62,18 +67,24 @@ def project(model: Model, image: np.ndarray, steps: int = 300) -> tuple[np.ndarr
     latents, rho = keras.Variable(drawn[0][best]), keras.Variable(drawn[1][best] / units)
     optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.15, steps))
     optimizer.build([latents, rho])
+    person = embedder and embedder(target)
 
     @tf.function(autograph=False)
-    def step() -> tf.Tensor:
+    def step(decided: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             distance = (tf.reduce_sum(latents**2, 1) + tf.reduce_sum(rho**2, 1)) / model.layout.latent_size
-            losses = _mismatch(model.synthesise(latents.value, rho * units), target) + PRIOR_WEIGHT * distance
+            images = model.synthesise(latents.value, rho * units)
+            losses = _mismatch(images, target) + PRIOR_WEIGHT * distance
+            if embedder:
+                losses -= IDENTITY_WEIGHT * tf.reduce_sum(embedder(images) * person, 1)
         optimizer.apply(tape.gradient(losses, [latents, rho]), [latents, rho])
-        parts = [_allowed(*pair) for pair in zip(model.factors, split(rho.value, sizes), strict=True)]
+        parts = [_allowed(*pair, decided) for pair in zip(model.factors, split(rho.value, sizes), strict=True)]
         rho.assign(tf.concat([rho[:, :0], *parts], 1))
         return losses
 
-    winner = np.argmin([step() for _ in trange(steps, disable=None, delay=1, leave=False)][-1])
+    winner = np.argmin(
+        [step(tf.constant(turn >= steps // 3)) for turn in trange(steps, disable=None, delay=1, leave=False)][-1]
+    )
     parts = split(rho.numpy()[[winner]] * units, sizes)
     return latents.numpy()[winner], {f.name: part[0].tolist() for f, part in zip(model.factors, parts, strict=True)}
 
@@ -82,8 +93,9 @@ def write_projection(model: Model, photo: Path, out: Path, changes: Mapping[str,
     """Project a photograph's central square, and write what was found. Returns its PSNR in dB."""
     model.rho(changes, 1)  # Refuses a bad value before the work.
     target = stack_pictures([fit_square(read_picture(photo), model.resolution)], model.resolution, model.channels)[0]
+    network = run.identity_network() if (run := run_of(model.folder)) else "none"
     with atomic_folder(out) as folder:
-        latent, found = project(model, target, steps)
+        latent, found = project(model, target, steps, None if network == "none" else Embedder(network))
         projected = model.render(latent[None], model.rho(found, 1))[0]
         psnr = float(tf.image.psnr(projected, target, 255))
         write_json(

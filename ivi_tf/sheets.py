@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ivi_tf.data.pictures import as_picture
 from ivi_tf.errors import UserError, unknown
-from ivi_tf.factors import Factor, find
+from ivi_tf.factors import Factor, find, respell
 from ivi_tf.files import atomic_file
 from ivi_tf.model import Model
 
@@ -59,9 +59,8 @@ def samples(model: Model) -> Image.Image:
 
 def span(factor: Factor) -> tuple[float, float]:
     """The ends of the slider of each of a factor's parameters."""
-    if factor.unit != 1:
-        return -REACH * factor.unit, REACH * factor.unit
-    return {"gaussian": (-REACH, REACH), "positive": (0, REACH), "unit": (-1, 1)}.get(factor.kind, (0, 1))
+    spans = {"gaussian": (-REACH, REACH), "positive": (0, REACH), "unit": (-1, 1)}
+    return spans.get(factor.kind, (factor.low, factor.high))
 
 
 def sliders(factor: Factor, positions: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -153,10 +152,12 @@ def sweep(
 ) -> None:
     """Write a sheet or an animation, by the ending of `out`, of a factor, a calibrated quantity or "all"."""
     names = [factor.name for factor in model.factors]
-    if name in names or name in model.quantities:
+    if (name := respell(name, model.settable)) in model.settable:
         names = [name]
-    elif name != "all" or not names:
-        raise unknown("factor", name, [*names, *model.quantities])
+    elif not names:
+        raise UserError(f"{model.folder} has no sliders: it was trained without labels.")
+    elif name != "all":
+        raise unknown("factor", name, model.settable)
     if out.suffix.lower() == ".png":
         save(slider_sheet(model, names, model.latents(seeds), steps or 7, fixed), out)
     elif out.suffix.lower() in (".gif", ".mp4"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ivi_tf.errors import UserError
-from ivi_tf.factors import FACE_FACTORS, Factor, assemble_rho, draw_rho, split
+from ivi_tf.factors import FACE_FACTORS, Factor, assemble_rho, draw_rho, respell, split
 
 
 def test_each_kind_is_drawn_as_the_paper_says():
@@ -36,3 +36,10 @@ def test_misspellings_get_a_suggestion():
         assemble_rho(FACE_FACTORS, {"psoe": [1, 0]}, 1)
     with pytest.raises(UserError, match="Did you mean 'gaussian'"):
         Factor("pose", "gausian")
+
+
+@pytest.mark.parametrize(
+    ("typed", "known"), [("Is Bag", "Is_Bag"), ("Is_Bag", "Is Bag"), ("Colore\u0301", "Color\xe9")]
+)
+def test_a_column_and_its_factor_have_one_name(typed, known):
+    assert respell(typed, ["pose", known]) == known

@@ -14,7 +14,7 @@ def test_a_picture_that_the_model_can_make_is_found_and_edited(run_folder, tmp_p
     main(f"project {run_folder} {tmp_path}/photo.png --set pose=2,0 --out {tmp_path}/out".split())
     found = json.loads((tmp_path / "out/projection.json").read_text())
     assert found["psnr"] > 30
-    assert 0 <= found["factors"]["gender"][0] <= 1
+    assert found["factors"]["gender"] in ([0], [1])
     for name, factors in (("projected", found["factors"]), ("edited", found["factors"] | {"pose": [2, 0]})):
         expected = model.render(np.array([found["latent"]]), model.rho(factors, 1))[0]
         np.testing.assert_array_equal(Image.open(tmp_path / f"out/{name}.png"), expected)

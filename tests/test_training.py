@@ -38,7 +38,7 @@ def test_a_run_in_minutes_grows_reports_and_makes_no_noise(rendered, tmp_path):
     changes = {"schedule.initial_resolution": 8, "identity.network": "train", "precision": "auto"}
     prelude = "import sys; sys.argv += ['--minutes', '0.3']"
     lines = finish(start_training(rendered, tmp_path, changes=changes, prelude=prelude)).splitlines()
-    assert all(line.startswith(("Training", "Finished")) or line[3] == "%" for line in lines), lines
+    assert all(line.startswith(("Training", "Sliders", "Finished")) or line[3] == "%" for line in lines), lines
     model = ivi_tf.load(tmp_path)
     assert model.description["lod"] == 0
     assert {path.stem for path in (tmp_path / "sliders").iterdir()} == {factor.name for factor in model.factors}
@@ -193,5 +193,5 @@ def test_dry_run_prints_the_fitted_settings_and_writes_nothing(rendered, tmp_pat
     main(["train", "--config", "mine.json", "--data", str(rendered), "--factor", "lighting:unit:3", "--dry_run"])
     output = capsys.readouterr().out
     assert "networks.resolution = 16" in output
-    assert "Factors: lighting (unit, 3)" in output
+    assert "Sliders: lighting (unit, 3)" in output
     assert [path.name for path in tmp_path.iterdir()] == ["mine.json"]

@@ -42,6 +42,8 @@ def metric_options(flags: Namespace) -> dict[str, Any]:
 
 
 def _evaluate(flags: Namespace) -> None:
+    if flags.out and any((flags.out / name).exists() for name in ("results.json", "report.html")):
+        raise ivi_tf.UserError(f"{flags.out} already holds a report. Choose another --out, or remove it.")
     model = ivi_tf.load(flags.model)
     from ivi_tf.evaluation.evaluate import evaluate
     from ivi_tf.evaluation.report import write_report

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.factors import Factor
+from ivi_tf.factors import Factor, factor_name
 
 _CORRELATIONS_SHOWN = 10
 
@@ -69,7 +69,7 @@ def _factor_lines(dataset: Dataset, factors: list[Factor]) -> list[str]:
 
 
 def describe(dataset: Dataset) -> str:
-    factors = dataset.factors or tuple(Factor(name, columns=(name,)) for name in dataset.columns)
+    factors = dataset.factors or tuple(Factor(factor_name(name), columns=(name,)) for name in dataset.columns)
     usable = [factor for factor in factors if factor.columns[0] in dataset.columns]
     sections = {
         "Labels": _label_lines(dataset),

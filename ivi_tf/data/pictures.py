@@ -145,7 +145,9 @@ def open_picture(file: Openable | str | Path) -> Iterator[Image.Image]:
             yield picture
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
         cause = "it is empty or in no format that we know" if isinstance(error, UnidentifiedImageError) else error
-        raise BrokenPictureError(f"{file} cannot be read as a picture: {cause}. Replace or remove it.") from error
+        raise BrokenPictureError(
+            f"{file} cannot be read as a picture: {cause}. Replace it, or leave it out."
+        ) from error
 
 
 def read_picture(file: Openable | str | Path) -> Image.Image:

@@ -31,7 +31,7 @@ def explained(inputs: np.ndarray, values: np.ndarray) -> float:
     """R2: the share of the variance of `values` that a linear fit on `inputs` explains."""
     design = np.column_stack([inputs, np.ones(len(values))])
     residual = values - design @ np.linalg.lstsq(design, values, rcond=None)[0]
-    return float(1 - residual.var() / values.var()) if values.var() else 0.0
+    return round(float(1 - residual.var() / values.var()), 6) + 0.0 if values.var() else 0.0
 
 
 class People:

@@ -79,8 +79,10 @@ def _sections(results: Mapping[str, Any], model: Model) -> Iterator[str]:
     yield "<h2>Samples</h2>" + _picture(sheets.samples(model))
     if "control" in results:
         yield "<h2>What each factor moves</h2><p>For a label, the share of people for whom it changes. "
-        yield "For a measured column, the mean absolute change." + _picture(_effects(results["control"]))
+        yield "For a measured column, the mean absolute change. The judge's own errors, given at the foot, add to both."
+        yield _picture(_effects(results["control"]))
         yield "<h3>Variance explained by each factor's parameters (R2)</h3>"
+        yield "<p>Shading is the difference in brightness between the face's halves, and gives the lighting R2 above."
         yield _table([{"factor": name, **result["r2"]} for name, result in results["control"].items()])
         yield _picture(sheets.slider_sheet(model, list(results["control"])[:12], model.latents(range(3))))
     if pose := results.get("pose"):

@@ -12,6 +12,7 @@ from ivi_tf.model import Model
 
 CANDIDATES_AT_ONCE = 256
 PATIENCE, LEAST_YIELD = 2000, 10  # The model has run out of people when so many candidates in a row yield fewer.
+LIKE_REAL, LIKE_EARLIER = "like a real person", "like an earlier one"
 ROUNDS = 10  # Of replacement pictures, before a person is given up.
 
 
@@ -52,7 +53,7 @@ class Casting:
                     closest = (kept[before:number] @ embedding).max(initial=to_earlier[place])
                     recent.append(not like_real[place] and closest <= self.screen.too_close)
                     if not recent[-1]:
-                        self.rejected_people["like a real person" if like_real[place] else "like an earlier one"] += 1
+                        self.rejected_people[LIKE_REAL if like_real[place] else LIKE_EARLIER] += 1
                         continue
                     kept = kept if number < len(kept) else np.concatenate([kept, kept])
                     kept[number] = embedding
@@ -60,11 +61,11 @@ class Casting:
                 number += 1
 
     def pictures(self, person: Person, count: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """Pictures, their parameters, and how many were rejected. Fewer than `count`: too few showed this person."""
+        """Pictures, their `Variation.columns`, and how many were rejected. Fewer than `count`: too few were good."""
         rng, images, parameters, rejected, missing = np.random.default_rng([person.seed, 1]), [], [], 0, count
         for _ in range(ROUNDS):
-            rho = self.variation.pictures(person.neutral, count, rng)
-            drawn = self.model.render(np.tile(person.latent, (count, 1)), rho)
+            rows = self.variation.pictures(person.neutral, count, rng)
+            drawn = self.model.render(np.tile(person.latent, (count, 1)), rows[:, : len(person.neutral)])
             good = np.ones(count, bool)
             if self.screen:
                 embeddings = self.screen.embed(drawn)
@@ -73,7 +74,7 @@ class Casting:
             wanted = np.cumsum(good) - good < missing
             rejected += int((wanted & ~good).sum())
             images.append(drawn[good & wanted])
-            parameters.append(rho[good & wanted])
+            parameters.append(rows[good & wanted])
             if not (missing := missing - len(images[-1])):
                 break
         return np.concatenate(images), np.concatenate(parameters), rejected

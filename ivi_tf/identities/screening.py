@@ -1,10 +1,15 @@
 """Deciding, with an identity network, who is a new person and which pictures still show them."""
 
+import hashlib
+
 import numpy as np
+from filelock import FileLock
 from tqdm import tqdm
 
+from ivi_tf import storage
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.parallel import batches
+from ivi_tf.downloads import cache_folder
 from ivi_tf.identity import Embedder
 
 FALSE_MATCH_RATE = 1e-3  # Of strangers, at the similarity that a picture needs with its own person.
@@ -19,13 +24,27 @@ def nearest(embeddings: np.ndarray, gallery: np.ndarray) -> np.ndarray:
     return best
 
 
+def _embed_reals(embedder: Embedder, dataset: Dataset, resolution: int) -> np.ndarray:
+    """Kept in the cache. A network is known by what it makes of the first pictures."""
+    records = dataset.training_indices
+    sample = embedder.embed(dataset.images(records[:4], resolution))
+    key = hashlib.sha256(sample.tobytes() + f"{dataset.fingerprint} {resolution}".encode()).hexdigest()[:32]
+    if not (path := cache_folder() / "reals" / f"people-{key}.npz").exists():
+        print(f"Embedding the {len(records):,} real pictures of {dataset.path}, once.", flush=True)
+        parts = tqdm(list(batches(records, 64)), disable=None, delay=1, leave=False)
+        embeddings = np.concatenate([embedder.embed(dataset.images(part, resolution)) for part in parts])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache_folder() / ".reals.lock"):  # Shards may get here together.
+            storage.write_arrays(path, {"embeddings": embeddings})
+    return storage.read_arrays(path)["embeddings"]
+
+
 class Screen:
     """Similarities mean different things to different networks, so both thresholds are read off the real pictures."""
 
     def __init__(self, embedder: Embedder, dataset: Dataset, resolution: int, too_close: float | None = None) -> None:
         self.embed, records = embedder.embed, dataset.training_indices
-        parts = tqdm(list(batches(records, 64)), "Reading the real people", disable=None, delay=1, leave=False)
-        self.reals = np.concatenate([self.embed(dataset.images(part, resolution)) for part in parts])
+        self.reals = _embed_reals(embedder, dataset, resolution)
         people = np.full(len(records), -1) if dataset.identities is None else dataset.identities[records]
         known = (people >= 0).all()
         people = np.where(people >= 0, people, -1 - np.arange(len(records)))

@@ -16,7 +16,7 @@ from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.files import claim, read_description, write_json
 from ivi_tf.generate import save_png
-from ivi_tf.identities.people import Casting, Person
+from ivi_tf.identities.people import LIKE_EARLIER, LIKE_REAL, Casting, Person
 from ivi_tf.identities.screening import Screen
 from ivi_tf.identities.variation import Variation
 from ivi_tf.identity import Embedder
@@ -52,11 +52,9 @@ class Tally:
 
 
 def _make_screen(model: Model, request: Request) -> Screen | None:
-    run, network, data = run_of(model.folder), request.network, request.data
-    if run and not network:
-        network = run.settings().identity.network
-        network = str(run.folder / "identity") if network == "train" else network
-    if request.keep_all or network in ("", "none"):
+    run, data = run_of(model.folder), request.data
+    network = request.network or (run.identity_network() if run else "none")
+    if request.keep_all or network == "none":
         return None
     if not data and run and Path(data := run.settings().data.path).is_dir():
         data = data if Dataset(data).fingerprint == run.fingerprint() else ""
@@ -79,12 +77,13 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
         raise UserError(f"Use a shard from 1 to {request.shards}, and at most {MOST_PER_PERSON:,} pictures a person.")
     variation, state = Variation(model, request.vary), out / ".identities"
     model.latents([request.first_seed], request.truncation)  # Refuses a bad truncation.
-    what = {"format": FORMAT, "model": model.fingerprint, "request": dataclasses.asdict(request)}
+    what = {"format": FORMAT, "model": model.fingerprint, **dataclasses.asdict(request)}
     if not (state / "request.json").exists():
         if out.is_file() or any(out.glob("[!.]*")):
             raise UserError(f"{out} holds something else. Choose another --out.")
-    elif read_description(state / "request.json", FORMAT) != what:
-        raise UserError(f"{out} was begun with another model or other options. Repeat those, or choose another --out.")
+    elif (before := read_description(state / "request.json", FORMAT)) != what:
+        changed = ", ".join(f"{name} {before[name]}" for name in what if before[name] != what[name])
+        raise UserError(f"{out} was begun with other options: {changed}. Repeat those, or choose another --out.")
     casting = Casting(model, variation, _make_screen(model, request), request.truncation)
     (own := state / f"shard{shard}").mkdir(parents=True, exist_ok=True)
     quota = len(range(shard - 1, request.count, request.shards))
@@ -118,8 +117,7 @@ def _write_shard(
 
     manifest, failures = csv.writer(file), 0
     if not tally.manifest_bytes:
-        parameters = [f"{f.name}_{place}" for f in casting.model.factors for place in range(f.size)]
-        manifest.writerow(["file", "identity", "seed", *parameters])
+        manifest.writerow(["file", "identity", "seed", *casting.variation.columns])
     saved = save_tally()
     with tqdm(total=quota, initial=tally.people, unit=" people", disable=None, delay=1) as bar:
         for person in casting.people(request.first_seed):
@@ -155,10 +153,10 @@ def _report(casting: Casting, request: Request, tally: Tally, out: Path) -> str:
         return f"{report} No one was checked for being distinct" + (
             "." if request.keep_all else ": that takes an identity network, such as --network dlib."
         )
-    people = casting.rejected_people | {"with too few good pictures": tally.people_without_enough_pictures}
+    people = casting.rejected_people
     return (
-        f"{report} Replaced {tally.rejected_pictures:,} pictures, and people: "
-        f"{', '.join(f'{count:,} {reason}' for reason, count in people.items())}. "
-        f"Too close: a cosine above {casting.screen.too_close:.3f}. "
-        f"The same person: from {casting.screen.same_person:.3f}."
+        f"{report}\nReplaced people: {people[LIKE_REAL]:,} too close to a real one, {people[LIKE_EARLIER]:,} to an "
+        f"earlier one (a cosine above {casting.screen.too_close:.3f}), {tally.people_without_enough_pictures:,} with "
+        f"too few good pictures.\nReplaced pictures: {tally.rejected_pictures:,} (too close to a real person, or a cosine "
+        f"below {casting.screen.same_person:.3f} with their own)."
     )

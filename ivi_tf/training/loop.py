@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,8 @@ class Loop:
     ) -> None:
         self.task, self.run, self.devices, self.reporter, self.on_snapshot = task, run, devices, reporter, on_snapshot
         self.config, self.schedule, self.minutes = task.config, task.config.schedule, minutes
-        self.progress = Progress()
+        self.progress = self.first = self.stage_start = Progress()  # Now, and when this attempt and stage began.
+        self.shown = self.plotted = 0.0
         self.pending: list[Tensors] = []
         self.sums: dict[str, list[float]] = defaultdict(list)
         self.bad_steps = 0
@@ -71,31 +73,28 @@ class Loop:
             self.reporter.say(f"Resuming {self.run.folder} at {restored.images / 1000:.1f} kimg.")
         progress, origin = self.progress, started - earlier_seconds
         progress.seconds = self.devices.agree(time.monotonic() - origin)[0]
-        self.first = shown = Progress(**vars(progress))
-        plotted = saved = progress.seconds
+        self.first = replace(progress)
+        self.shown = self.plotted = saved = progress.seconds
         moment, traced = self._moment(progress.kimg), None
         with _noting_signals() as signals:
             while not self._is_over():
                 if progress.steps % self.schedule.repeats == 0:
                     moment = self._read_schedule(moment)
-                if moment.stage != traced:
+                if is_new_stage := moment.stage != traced:
                     traced, step = moment.stage, Step(self.task, moment.stage, self.devices)
                     batches = self._stream(moment).batches(progress.images, self.devices.strategy)
                 self.pending.append(step(progress.steps, next(batches), self.task.controls(moment)))
                 progress.images += moment.stage.batch
                 progress.steps += 1
                 progress.seconds, stop = self.devices.agree(time.monotonic() - origin, len(signals))
+                if is_new_stage:  # Its speed is taken from here on, without the tracing.
+                    self.stage_start = replace(progress)
                 period = self.schedule.checkpoint_kimg * 1000
                 snapshot_due = progress.images // period > (progress.images - moment.stage.batch) // period
                 checkpoint_due = stop or snapshot_due or progress.seconds - saved > CHECKPOINT_SECONDS
-                if progress.seconds - shown.seconds > 1 or checkpoint_due or self._is_over():
+                if progress.seconds - self.shown > 1 or checkpoint_due or self._is_over():
                     self._digest()
-                    self._show(moment, shown)
-                    shown = Progress(**vars(progress))
-                if self.sums and (progress.seconds - plotted > PLOT_SECONDS or self._is_over()):
-                    self.reporter.plot(progress, moment, {name: float(np.mean(v)) for name, v in self.sums.items()})
-                    self.sums.clear()
-                    plotted = progress.seconds
+                    self._report(moment)
                 if checkpoint_due and not self._is_over():
                     self._save(moment, snapshot=bool(stop) or snapshot_due)
                     saved = progress.seconds
@@ -157,11 +156,17 @@ class Loop:
                 "Train again with a lower schedule.learning_rate, or with precision=float32."
             )
 
-    def _show(self, moment: Moment, before: Progress) -> None:
-        progress, total = self.progress, self.schedule.total_kimg
-        rate = (progress.images - before.images) / max(progress.seconds - before.seconds, 1e-9)
-        left = self._deadline() - progress.seconds if self.minutes else (total * 1000 - progress.images) / rate
-        self.reporter.show(progress, moment, min(1.0, self._kimg() / total), rate, max(left, 0.0))
+    def _report(self, moment: Moment) -> None:
+        progress, start, total = self.progress, self.stage_start, self.schedule.total_kimg
+        if progress.images > start.images:
+            rate = (progress.images - start.images) / max(progress.seconds - start.seconds, 1e-9)
+            left = self._deadline() - progress.seconds if self.minutes else (total * 1000 - progress.images) / rate
+            self.reporter.show(progress, moment, min(1.0, self._kimg() / total), rate, max(left, 0.0))
+            self.shown = progress.seconds
+        if progress.seconds - self.plotted > PLOT_SECONDS or self._is_over():
+            self.reporter.plot(progress, moment, {name: float(np.mean(values)) for name, values in self.sums.items()})
+            self.sums.clear()
+            self.plotted = progress.seconds
 
     def _save(self, moment: Moment, snapshot: bool) -> None:
         # Weights in the middle of a streak of bad steps must not push the sound ones out.

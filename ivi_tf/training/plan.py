@@ -8,7 +8,7 @@ from ivi_tf import storage
 from ivi_tf.config import Config, describe, look_up, override
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
-from ivi_tf.factors import find
+from ivi_tf.factors import find, summarise
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import DEMO_DATA, PRESETS
 from ivi_tf.training.devices import Devices
@@ -113,5 +113,5 @@ def dry_run(config: Config) -> str:
     dataset = Dataset(config.data.path)
     config, devices = resolve(config, dataset), Devices(config.precision)
     check_batches(config, devices.replicas)
-    factors = ", ".join(f"{f.name} ({f.kind}, {f.size})" for f in choose_factors(config.data.factors, dataset))
-    return f"{describe(config)}\nFactors: {factors or 'none'}\nDevices: {devices}"
+    factors = summarise(choose_factors(config.data.factors, dataset))
+    return f"{describe(config)}\nSliders: {factors}\nDevices: {devices}"

@@ -80,6 +80,11 @@ class Run:
     def settings(self) -> Config:
         return override(Config(), flatten(self._described()["settings"]))
 
+    def identity_network(self) -> str:
+        """What its identity loss used, as `Embedder` takes it, or "none"."""
+        network = self.settings().identity.network
+        return str(self.folder / "identity") if network == "train" else network
+
     def fingerprint(self) -> str:
         """Of the data set that it was trained on."""
         return self._described()["data"]

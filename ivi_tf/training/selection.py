@@ -1,7 +1,6 @@
 """What a run takes from its data set: which factors, and which pictures."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,12 +8,10 @@ import numpy as np
 from ivi_tf.config import Config
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
-from ivi_tf.factors import Factor, join
+from ivi_tf.factors import Factor, factor_name, join, respell
 
 # Measured columns whose sign changes in a mirror.
 HANDED = ("yaw", "roll", "pan", "azimuth", "light_azimuth")
-# Arguments of `Model.generate` and inputs of the SavedModel, which no factor can be named.
-_RESERVED = ("self", "seeds", "latents", "truncation")
 
 
 def choose_factors(specifications: Sequence[str], dataset: Dataset) -> tuple[Factor, ...]:
@@ -25,38 +22,33 @@ def choose_factors(specifications: Sequence[str], dataset: Dataset) -> tuple[Fac
         if text != "all":
             factors.append(_parse(text, dataset))
         else:
-            factors += dataset.factors or [Factor(_name(column), columns=(column,)) for column in dataset.columns]
+            factors += dataset.factors or [Factor(factor_name(column), columns=(column,)) for column in dataset.columns]
     names = [factor.name for factor in factors]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise UserError(f"The factor '{repeated.pop()}' is asked for twice. Give each --factor once.")
     return tuple(_checked(factor, dataset) for factor in factors)
 
 
-def _name(column: str) -> str:
-    """The column's name as a keyword argument, a SavedModel input and a file name can all have it."""
-    name = re.sub(r"\W+", "_", column)
-    return f"{name}_" if name in _RESERVED else name
-
-
 def _parse(text: str, dataset: Dataset) -> Factor:
     column, kind, size, *extra = [*text.split(":"), "", ""]
     if any(extra) or not (size or "0").isdecimal():
         raise UserError(f"The factor '{text}' is not of the form COLUMN[:KIND[:SIZE]], such as Smiling:gaussian:2.")
+    column = respell(column, dataset.columns)
     if column == "label" and column not in dataset.columns:
         if not dataset.columns:
             raise UserError(f"{dataset.path} has no labels to condition on. Make it again with --labels.")
         return Factor("label", "given", len(dataset.columns), dataset.columns)
     if kind == "given":
         columns = tuple(column.split("+"))
-        return Factor(_name(column), kind, len(columns), columns)
+        return Factor(factor_name(column), kind, len(columns), columns)
     recorded = {factor.name: factor for factor in dataset.factors}
-    base = recorded.get(column) or Factor(_name(column), columns=(column,))
+    base = recorded.get(column) or Factor(factor_name(column), columns=(column,))
     usual_size = base.size if kind in ("", base.kind) else 1 if kind in ("binary", "positive") else 2
     return dataclasses.replace(base, kind=kind or base.kind, size=int(size or usual_size))
 
 
 def _checked(factor: Factor, dataset: Dataset) -> Factor:
-    """The factor, once its labels are known to be usable, with the unit of a measured one."""
+    """The factor, once its labels are known to be usable, with the unit and range of a measured one."""
     values = label_table([factor], dataset)[dataset.training_indices]
     values = values[~np.isnan(values).any(1)]
     where = f"The column '{'+'.join(factor.columns)}' of {dataset.path}"
@@ -69,7 +61,9 @@ def _checked(factor: Factor, dataset: Dataset) -> Factor:
         return factor
     if factor.kind != "given":
         raise UserError(f"{where} holds numbers, not yes/no labels. Use --factor {factor.columns[0]}:given.")
-    return dataclasses.replace(factor, unit=round(float(np.sqrt(np.mean(values**2))), 4))
+    numbers = np.sqrt(np.mean(values**2)), *np.percentile(values, [1, 99])
+    unit, low, high = (float(f"{number:.4g}") for number in numbers)
+    return dataclasses.replace(factor, unit=unit, low=low, high=high)
 
 
 def label_table(factors: Sequence[Factor], dataset: Dataset) -> np.ndarray:

@@ -10,6 +10,7 @@ import tensorflow as tf
 from ivi_tf.config import Config, describe
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
+from ivi_tf.factors import summarise
 from ivi_tf.identity import Embedder
 from ivi_tf.training import plan, readout
 from ivi_tf.training.devices import Devices, share_cores
@@ -103,6 +104,8 @@ def _train(
             f"Training {config.name} on {len(set(task.records))} pictures of {config.networks.resolution} px "
             f"({devices}) in {folder}"
         )
+        if isinstance(task, GanTask):
+            reporter.say(f"Sliders: {summarise(task.factors)}")
         progress = Loop(task, run, devices, reporter, minutes, on_snapshot).train(started, earlier)
         if devices.is_chief:
             run.finish(progress)
