@@ -1,8 +1,8 @@
 """The paper's experiments, scaled down: each is trained for a fixed count of images, and then measured.
 
-Usage: python metrics/scaled_paper.py table1 DATA OUT [KIMG]    Table 1, and spectral normalisation
-       python metrics/scaled_paper.py pose DATA OUT [KIMG]      Tables 2 to 4
-       python metrics/scaled_paper.py sheets MODEL DATA OUT     Appendix C's sheets, and whether glasses fade out
+Usage: python metrics/scaled_paper.py table1 DATA OUT [KIMG]        Table 1, and spectral normalisation
+       python metrics/scaled_paper.py pose DATA OUT [KIMG [SEED]]   Tables 2 to 4
+       python metrics/scaled_paper.py sheets MODEL DATA OUT         Appendix C's sheets, and whether glasses fade
 
 DATA is a CelebA data set at 32 px, or for `sheets` the model's own. Runs in OUT are resumed, or reused if finished.
 """
@@ -58,7 +58,7 @@ def table1(data: str, out: str, kimg: str = "60") -> None:
     print_table(rows)
 
 
-def pose_tables(data: str, out: str, kimg: str = "120") -> None:
+def pose_tables(data: str, out: str, kimg: str = "120", seed: str = "1000") -> None:
     """All three use the quick recipe: within this budget the paper's own does not yet turn the head."""
     variants = {
         "IVI": {"data.factors": "pose", "identity.network": "none"},
@@ -67,7 +67,7 @@ def pose_tables(data: str, out: str, kimg: str = "120") -> None:
     }
     # The C-GAN can use only the pictures with measured angles, so the others are held to those too.
     models = {
-        name: trained("ivi_fast", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw"})
+        name: trained("ivi_fast", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw", "seed": seed})
         for place, (name, changes) in enumerate(variants.items())
     }
     dataset = Dataset(data)

@@ -110,3 +110,9 @@ def test_running_out_of_people_is_said(model, screened, tmp_path):
 def test_bad_choices(model, choices, message):
     with pytest.raises(UserError, match=message):
         Variation(model, choices)
+
+
+def test_a_normal_has_the_deviation_asked_for(model):
+    variation = Variation(model, {"pose": "normal:3"})
+    rows = variation.pictures(np.zeros(12), 4000, np.random.default_rng(0))
+    assert rows[:, variation.columns.index("pose_1")].std() == pytest.approx(3, rel=0.05)

@@ -156,7 +156,8 @@ def _report(casting: Casting, request: Request, tally: Tally, out: Path) -> str:
     people = casting.rejected_people
     return (
         f"{report}\nReplaced people: {people[LIKE_REAL]:,} too close to a real one, {people[LIKE_EARLIER]:,} to an "
-        f"earlier one (a cosine above {casting.screen.too_close:.3f}), {tally.people_without_enough_pictures:,} with "
-        f"too few good pictures.\nReplaced pictures: {tally.rejected_pictures:,} (too close to a real person, or a cosine "
+        f"earlier one (a cosine above {casting.screen.too_close:.3f}), and "
+        f"{tally.people_without_enough_pictures:,} with too few good pictures.\n"
+        f"Replaced pictures: {tally.rejected_pictures:,} (too close to a real person, or a cosine "
         f"below {casting.screen.same_person:.3f} with their own)."
     )

@@ -6,6 +6,8 @@ image features, along which the label's pictures spread most compared with the o
 Among the pictures that yaw does not account for, the next is pitch.
 """
 
+import itertools
+
 import numpy as np
 from scipy.linalg import eigh, null_space
 
@@ -19,6 +21,7 @@ LEAST_RATIO = 3.0
 # Glasses swing with the head, so pictures with glasses have a direction of their own that is really yaw. What moves
 # along with an axis must therefore vary more with the label too: this much for a first axis, and for a further one.
 FIRST_PATTERN_RATIO, NEXT_PATTERN_RATIO = 2.0, 1.6
+MOST_SHARED = 0.35  # Of an axis's variance, that the earlier axes may explain.
 FLOOR = 0.02  # Added to both variances, as a share of the strongest component's, so that noise cannot win.
 
 
@@ -44,10 +47,17 @@ def find_axes(components: np.ndarray, labels: np.ndarray, most: int) -> np.ndarr
         free = inputs @ null_space(places.T @ inputs) if places.size else inputs
         weights = np.exp(-np.square(places / (places[~yes].std(0) + 1e-9)).sum(1) / 8) + 1e-9
         place = _widest(free, yes, weights, held_out, floor, NEXT_PATTERN_RATIO if places.size else FIRST_PATTERN_RATIO)
-        if place is None:
+        if place is None or _follows_from(places[yes], place[yes]):
             break
         places = np.column_stack([places, place / np.sqrt(np.mean(place[yes] ** 2))])
     return places.reshape(count, views, places.shape[1]).astype(np.float32)
+
+
+def _follows_from(earlier: np.ndarray, place: np.ndarray) -> bool:
+    """Whether an axis is largely a bend in the earlier ones. Its parameter could not be drawn apart from theirs."""
+    terms = itertools.combinations_with_replacement([np.ones(len(place)), *earlier.T], 3)
+    cubic = np.column_stack([np.prod(term, 0) for term in terms])
+    return bool(np.var(cubic @ np.linalg.lstsq(cubic, place, rcond=None)[0]) > MOST_SHARED * place.var())
 
 
 def _widest(
@@ -66,7 +76,8 @@ def _widest(
         place = inputs @ direction
         place -= np.average(place[~yes], weights=weights[~yes])
         # "How far from the middle" spreads too, but to one side only, and a gaussian parameter has two.
-        if abs(np.average(np.sign(place[yes]), weights=weights[yes])) < 0.45:
+        sides = np.sign(place[yes])
+        if max(abs(sides.mean()), abs(np.average(sides, weights=weights[yes]))) < 0.45:
             pattern = spreads[0] @ direction - floor * direction
             is_good = ratio(direction, *spreads[2:]) >= LEAST_RATIO and ratio(pattern, *spreads[:2]) >= pattern_ratio
             return place if is_good else None
