@@ -20,7 +20,7 @@ from ivi_tf.evaluation import control, judges
 FRONT_DEGREES = 25
 
 
-def main(source: str, out: str, kimg: str = "100") -> None:
+def main(source: str, out: str, kimg: str = "50") -> None:
     data, table = Path(out, "data"), Path(out, "labels.csv")
     if not data.exists():
         rows = [
@@ -30,7 +30,9 @@ def main(source: str, out: str, kimg: str = "100") -> None:
         table.parent.mkdir(parents=True, exist_ok=True)
         table.write_text("".join(["file,lighting,azimuth,identity\n", *rows]))
         create_from_images(data, Path(source), table, resolution=32, skip_unlabelled=True)
-    settings = {"data.factors": "lighting:gaussian:4", "identity.network": "none"}
+    # Yale's lights are mostly far to one side. At the usual readout weight the generator follows them, and jumps from
+    # one side to the other; a higher one makes it sweep through the middle.
+    settings = {"data.factors": "lighting:gaussian:2", "loss.readout_weight": 5, "identity.network": "none"}
     models = {
         name: trained("ivi_fast", str(data), Path(out, name), float(kimg), settings | {"networks.additive": additive})
         for name, additive in (("plain", ""), ("additive", "lighting"))
