@@ -112,7 +112,7 @@ _add(
     "ivi_fast",
     networks={"resolution": 64},
     data={"path": DEMO_DATA, "augment": "off"},
-    schedule={"growth_share": 0.35, "checkpoint_kimg": 25},
+    schedule={"growth_share": 0.45, "checkpoint_kimg": 25},
 )
 _add(
     "recogniser",
