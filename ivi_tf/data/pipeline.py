@@ -61,6 +61,9 @@ class Stream:
                 return {k: tf.ensure_shape(v, example[k].shape) for k, v in zip(example, values, strict=True)}
 
             counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load), local)
-            return counted.prefetch(2 * local)
+            # There is nothing to tune, and closing an iterator can wait a minute for the tuner's thread to wake.
+            options = tf.data.Options()
+            options.autotune.enabled = False
+            return counted.prefetch(2 * local).with_options(options)
 
         return iter(strategy.distribute_datasets_from_function(for_worker))
