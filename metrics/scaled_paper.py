@@ -67,7 +67,9 @@ def pose_tables(data: str, out: str, kimg: str = "120", seed: str = "1000") -> N
     }
     # The C-GAN can use only the pictures with measured angles, so the others are held to those too.
     models = {
-        name: trained("ivi_fast", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw", "seed": seed})
+        name: trained(
+            "ivi_fast", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw", "seed": seed}
+        )
         for place, (name, changes) in enumerate(variants.items())
     }
     dataset = Dataset(data)

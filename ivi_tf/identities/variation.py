@@ -68,7 +68,9 @@ class Variation:
                 return np.interp(rng.random(shape) if end is None else np.full(shape, end), (0, 1), numbers)
             if form == "normal" and len(numbers) == 1 and numbers[0] > 0:
                 centre, *ends = (quantity.neutral, quantity.low, quantity.high) if quantity else (0, -np.inf, np.inf)
-                return truncnorm.rvs(*(np.array(ends) - centre) / numbers[0], centre, numbers[0], shape, random_state=rng)
+                return truncnorm.rvs(
+                    *(np.array(ends) - centre) / numbers[0], centre, numbers[0], shape, random_state=rng
+                )
             return np.array([float(text) for text in choice.split(",")])
         except ValueError:
             raise UserError(f"{name} cannot vary as '{choice}'. Use one of: {FORMS}.") from None

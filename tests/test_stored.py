@@ -1,0 +1,33 @@
+"""What a released version stored must open in every later one. Never make these files again: add new ones."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import ivi_tf
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.presets import load_config
+from ivi_tf.training.train import train
+
+STORED = Path(__file__).parent / "stored" / "format1"
+
+
+def test_the_data_set_opens_whole():
+    dataset = Dataset(STORED / "faces")
+    assert (len(dataset), dataset.resolution, len(dataset.factors), len(dataset.test_indices)) == (50, 8, 6, 5)
+    assert dataset.identities.tolist() == np.arange(10).repeat(5).tolist()
+    assert (dataset.column("Non_Frontal")[np.abs(dataset.column("yaw")) > 5] == 1).all()
+
+
+def test_the_model_makes_the_same_picture():
+    with Image.open(STORED / "seed0003_pose=1,-1.png") as expected:
+        assert np.abs(ivi_tf.load(STORED / "run").generate([3], pose=[1, -1])[0] - np.asarray(expected, int)).max() <= 1
+
+
+def test_the_interrupted_run_resumes(tmp_path, capsys):
+    run = shutil.copytree(STORED / "run", tmp_path / "run")
+    train(load_config(str(run / "run.json"), {"data.path": STORED / "faces"}), run)
+    assert "Resuming" in capsys.readouterr().out
+    assert ivi_tf.load(run).folder.name == "0000000080"
