@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from absl.flags import argparse_flags
 
@@ -10,10 +11,15 @@ from ivi_tf.cli import dataset, evaluate, people, train, use, videos
 from ivi_tf.errors import UserError
 
 
+class _Parser(argparse_flags.ArgumentParser):
+    """Without the flags that TensorFlow registers with absl. Each command's parser is of this class too."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(inherited_absl_flags=None, **options)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse_flags.ArgumentParser(
-        prog="ivi", description="Train a GAN with sliders from yes/no labels, and use it.", inherited_absl_flags=None
-    )
+    parser = _Parser(prog="ivi", description="Train a GAN with sliders from yes/no labels, and use it.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (dataset, train, use, evaluate, people, videos):

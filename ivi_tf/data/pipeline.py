@@ -45,25 +45,23 @@ class Stream:
 
     def batches(self, seen: int, strategy: tf.distribute.Strategy) -> Iterator[dict[str, tf.Tensor]]:
         """Batches without end, from this count of images on. Each worker reads only its own replicas' pictures."""
-        replicas = strategy.num_replicas_in_sync
-        example = self.batch(seen, 0, replicas)
+        replicas, distribute = strategy.num_replicas_in_sync, strategy.experimental_distribute_values_from_function
+        local = strategy.experimental_local_results(distribute(lambda context: context.replica_id_in_sync_group))
+        example = {int(replica): self.batch(seen, int(replica), replicas) for replica in local}
+        parts = tf.nest.flatten(example)
 
-        def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
-            local = replicas // context.num_input_pipelines
+        def read(step: np.int64) -> list[np.ndarray]:
+            return tf.nest.flatten({each: self.batch(seen + int(step) * self.size, each, replicas) for each in example})
 
-            def read(number: np.int64) -> list[np.ndarray]:
-                step, replica = divmod(int(number), local)
-                share = self.batch(seen + step * self.size, context.input_pipeline_id * local + replica, replicas)
-                return list(share.values())
+        def load(step: tf.Tensor) -> list[tf.Tensor]:
+            values = tf.numpy_function(read, [step], [tf.as_dtype(part.dtype) for part in parts])
+            return [tf.ensure_shape(value, part.shape) for value, part in zip(values, parts, strict=True)]
 
-            def load(number: tf.Tensor) -> dict[str, tf.Tensor]:
-                values = tf.numpy_function(read, [number], [tf.as_dtype(value.dtype) for value in example.values()])
-                return {k: tf.ensure_shape(v, example[k].shape) for k, v in zip(example, values, strict=True)}
-
-            counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load), local)
-            # There is nothing to tune, and closing an iterator can wait a minute for the tuner's thread to wake.
-            options = tf.data.Options()
-            options.autotune.enabled = False
-            return counted.prefetch(2 * local).with_options(options)
-
-        return iter(strategy.distribute_datasets_from_function(for_worker))
+        # Closing an iterator can wait a minute for the thread of tf.data's tuner. A strategy's own iterators have
+        # one that cannot be turned off, so the shares are handed out here.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load))
+        for values in counted.prefetch(2).with_options(options):
+            shares = tf.nest.pack_sequence_as(example, values)
+            yield distribute(lambda context, shares=shares: shares[context.replica_id_in_sync_group])
