@@ -60,13 +60,15 @@ def test_the_manifest_reproduces_each_picture(model, run_folder, tmp_path, capsy
 
 
 def test_kept_people_are_distinct_and_no_real_person(model, rendered):
-    screen = Screen(SimpleNamespace(embed=embed), Dataset(rendered), 16, too_close=0.75)
+    sample = embed(model.generate(range(100)))
+    limit = np.quantile((sample @ sample.T)[np.triu_indices(100, 1)], 0.98)  # One pair in fifty is too close.
+    screen = Screen(SimpleNamespace(embed=embed), Dataset(rendered), 16, too_close=limit)
     casting = people.Casting(model, Variation(model, {}), screen, 1.0)
     screen.reals[0] = next(casting.people(0)).embedding
     kept = [person for person, _ in zip(casting.people(0), range(40), strict=False)]
     embeddings = np.stack([person.embedding for person in kept])
     assert kept[0].seed > 0
-    assert max((embeddings @ screen.reals.T).max(), np.triu(embeddings @ embeddings.T, 1).max()) <= 0.75
+    assert max((embeddings @ screen.reals.T).max(), np.triu(embeddings @ embeddings.T, 1).max()) <= limit + 1e-6
     assert casting.rejected_people["like an earlier one"] > 0
     assert casting.rejected_people.total() == kept[-1].seed + 1 - 40
 
