@@ -1,5 +1,6 @@
 import csv
 from dataclasses import replace
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_kept_people_are_distinct_and_no_real_person(model, rendered):
     screen = Screen(SimpleNamespace(embed=embed), Dataset(rendered), 16, too_close=limit)
     casting = people.Casting(model, Variation(model, {}), screen, 1.0)
     screen.reals[0] = next(casting.people(0)).embedding
-    kept = [person for person, _ in zip(casting.people(0), range(40), strict=False)]
+    kept = list(islice(casting.people(0), 40))
     embeddings = np.stack([person.embedding for person in kept])
     assert kept[0].seed > 0
     assert max((embeddings @ screen.reals.T).max(), np.triu(embeddings @ embeddings.T, 1).max()) <= limit + 1e-6

@@ -1,0 +1,13 @@
+import numpy as np
+
+import ivi_tf
+from ivi_tf import storage
+from ivi_tf.evaluation.control import shading
+
+
+def test_the_shipped_model_is_small_and_its_light_moves():
+    assert sum(path.stat().st_size for path in storage.DEMO.iterdir()) < 3_000_000
+    model = ivi_tf.load("demo")
+    left, right = (shading(model.generate(range(16), light_azimuth=degrees)) for degrees in (50, -50))
+    assert np.mean(left > 0.05) > 0.9
+    assert np.mean(right < -0.05) > 0.9
