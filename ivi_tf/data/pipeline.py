@@ -1,7 +1,7 @@
 """The stream of training batches. A batch is a pure function of the seed and the count of images seen before it,
 which gives exact resume, sharding and flat memory together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -32,26 +32,34 @@ class Stream:
     seed: int
     mirror: bool
 
-    def batch(self, seen: int, replica: int = 0, replicas: int = 1) -> Arrays:
-        """One replica's share of a batch. Shares are strided, like the stddev groups, so no group is split."""
+    def batch(self, seen: int) -> Arrays:
+        """The whole batch that follows this count of images."""
+        return self._shares(seen, [0], 1)[0]
+
+    def _shares(self, seen: int, local: Sequence[int], replicas: int) -> dict[int, Arrays]:
+        """Some replicas' shares of a batch. Shares are strided, like the stddev groups, so no group is split."""
         epochs, places = np.divmod(seen + np.arange(self.size), len(self.records))
         order = [_shuffled(self.seed, e, len(self.records))[places[epochs == e]] for e in np.unique(epochs).tolist()]
         records = self.records[np.concatenate(order)]
         rng = np.random.default_rng([self.seed, 1, seen])
         mirrored = (rng.random(self.size) < 0.5) & self.mirror
-        share = slice(replica, None, replicas)
-        images = mirror(self.dataset.images(records[share], self.side), mirrored[share])
-        return {"images": images, **{name: value[share] for name, value in self.draw(records, mirrored, rng).items()}}
+        drawn, shares = self.draw(records, mirrored, rng), {}
+        for replica in local:
+            share = slice(replica, None, replicas)
+            images = mirror(self.dataset.images(records[share], self.side), mirrored[share])
+            shares[replica] = {"images": images, **{name: value[share] for name, value in drawn.items()}}
+        return shares
 
     def batches(self, seen: int, strategy: tf.distribute.Strategy) -> Iterator[dict[str, tf.Tensor]]:
         """Batches without end, from this count of images on. Each worker reads only its own replicas' pictures."""
         replicas, distribute = strategy.num_replicas_in_sync, strategy.experimental_distribute_values_from_function
-        local = strategy.experimental_local_results(distribute(lambda context: context.replica_id_in_sync_group))
-        example = {int(replica): self.batch(seen, int(replica), replicas) for replica in local}
+        numbers = distribute(lambda context: context.replica_id_in_sync_group)
+        local = [int(number) for number in strategy.experimental_local_results(numbers)]
+        example = self._shares(seen, local, replicas)
         parts = tf.nest.flatten(example)
 
         def read(step: np.int64) -> list[np.ndarray]:
-            return tf.nest.flatten({each: self.batch(seen + int(step) * self.size, each, replicas) for each in example})
+            return tf.nest.flatten(self._shares(seen + int(step) * self.size, local, replicas))
 
         def load(step: tf.Tensor) -> list[tf.Tensor]:
             values = tf.numpy_function(read, [step], [tf.as_dtype(part.dtype) for part in parts])
