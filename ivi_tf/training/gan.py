@@ -67,13 +67,17 @@ class GanTask(Task):
         batch = self._draw_fakes(self._labels(records, mirrored), rng) | {"mix": rng.random(count, np.float32)}
         rho = batch["rho"]
         if not self.config.loss.simultaneous:
-            fresh = self._draw_fakes(self._draw_labels(count, rng), rng)
+            fresh = self._draw_fakes(self._draw_labels(self.records, count, rng), rng)
             batch |= {f"fresh_{name}": value for name, value in fresh.items()}
             rho = fresh["rho"]
         if self.embedder:
             # Eq. 6 redraws the parameters. The contrastive loss compares with the neutral face.
             redrawn = self.config.identity.loss == "distance"
-            other = draw_rho(self.factors, self._draw_labels(count, rng), rng) if redrawn else np.zeros_like(rho)
+            other = (
+                draw_rho(self.factors, self._draw_labels(self.records, count, rng), rng)
+                if redrawn
+                else np.zeros_like(rho)
+            )
             batch["partner_rho"] = np.where(mask(self.factors, self.config.identity.shared), rho, other)
         if self.readout:
             batch |= self.readout.of_reals(records, mirrored, batch["labels"])
@@ -84,9 +88,9 @@ class GanTask(Task):
     def _labels(self, records: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
         return as_seen(self.table[records], [name for factor in self.factors for name in factor.columns], mirrored)
 
-    def _draw_labels(self, count: int, rng: np.random.Generator) -> np.ndarray:
+    def _draw_labels(self, records: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Whole rows of the label table, which keeps the labels' correlations."""
-        return self._labels(rng.choice(self.records, count), (rng.random(count) < 0.5) & self.config.data.mirror)
+        return self._labels(rng.choice(records, count), (rng.random(count) < 0.5) & self.config.data.mirror)
 
     def _draw_fakes(self, labels: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         latents = rng.standard_normal((len(labels), self.layout.latent_size), np.float32)
@@ -128,10 +132,7 @@ class GanTask(Task):
         return phases
 
     def save_model(self, folder: Path, moment: Moment) -> None:
-        rng = np.random.default_rng(0)
-        rows = self._labels(
-            rng.choice(np.unique(self.records), 1024), (rng.random(1024) < 0.5) & self.config.data.mirror
-        )
+        rows = self._draw_labels(np.unique(self.records), 1024, np.random.default_rng(0))
         arrays = self.average.arrays("G") | self.discriminator.arrays("D") | {"label_rows": rows}
         save_gan(
             folder,

@@ -47,6 +47,7 @@ def next_folder(name: str, results: Path = Path("results")) -> Path:
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder, self.description, self.checkpoints = folder, folder / "run.json", folder / "checkpoints"
+        self.identity = folder / "identity"  # The run of the identity network that it trains, if it does.
 
     @contextmanager
     def claim(self) -> Iterator[None]:
@@ -83,7 +84,7 @@ class Run:
     def identity_network(self) -> str:
         """What its identity loss used, as `Embedder` takes it, or "none"."""
         network = self.settings().identity.network
-        return str(self.folder / "identity") if network == "train" else network
+        return str(self.identity) if network == "train" else network
 
     def fingerprint(self) -> str:
         """Of the data set that it was trained on."""

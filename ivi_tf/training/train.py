@@ -92,10 +92,10 @@ def _train(
         if config.identity.network == "train":
             share = minutes and minutes * config.identity.training_share
             began = time.monotonic()
-            inner = _train(_embedder_config(config, dataset), dataset, folder / "identity", share, devices, began)
+            inner = _train(_embedder_config(config, dataset), dataset, run.identity, share, devices, began)
             earlier = max(0.0, inner.seconds - (time.monotonic() - began))
             with devices.strategy.scope():
-                embedder = Embedder(str(folder / "identity"), devices.policy)
+                embedder = Embedder(str(run.identity), devices.policy)
         with devices.strategy.scope():
             task = _make_task(config, dataset, devices.policy, embedder, survey)
         reporter = stack.enter_context(closing(Reporter(folder if devices.is_chief else None)))
