@@ -2,13 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ivi_tf.errors import UserError
 from ivi_tf.quiet import import_tensorflow
-
-if TYPE_CHECKING:
-    from ivi_tf.model import Model
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "load"]
@@ -18,9 +15,19 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
-def load(path: str | Path) -> "Model":
-    """Open a model: a run's folder, which stands for its newest snapshot, or one of its snapshots."""
+def load(path: str | Path, kind: str | None = None) -> Any:
+    """Open a model: a run's folder, which stands for its newest snapshot, or one of its snapshots.
+
+    It gives an `ivi_tf.model.Model` or an `ivi_tf.editing.editor.Editor`. `kind`, "gan" or "editor", refuses the other.
+    """
+    from ivi_tf import storage
+
+    stored = storage.read(path, *([kind] if kind else ["gan", "editor"]))
     import_tensorflow()
+    if stored.description["kind"] == "editor":
+        from ivi_tf.editing.editor import Editor
+
+        return Editor(stored.folder)
     from ivi_tf.model import Model
 
-    return Model(path)
+    return Model(stored.folder)

@@ -104,9 +104,24 @@ class Recogniser:
 
 
 @dataclass(frozen=True)
+class Editing:
+    networks: Literal["supplement", "quick"] = "supplement"  # INIT's own, or a U-Net as wide as networks.* say.
+    width: int = 64  # Channels of the first layer of the supplement's networks.
+    exclusive: tuple[str, ...] = ("auto",)  # Groups such as A+B+C. auto: hair colours, or labels that are classes.
+    most_changes: int = 3  # A training edit flips from one to this many attributes...
+    stages: int = 1  # ...in up to this many hops.
+    weighting: Literal["off", "on", "inverse"] = "off"  # on: edits that pass for real count more. inverse: less.
+    attribute_weight: float = 1.0  # Of the edited picture reading as asked.
+    change_weight: float = 5.0  # Of its distance from the input.
+    pair_weight: float = 20.0  # In place of that, with side-by-side pairs: of its distance from the other half.
+    self_weight: float = 10.0  # Of the supplement's generator redrawing a picture under its own labels.
+    cycle_weight: float = 0.0  # Of an edit and its reverse giving the picture back.
+
+
+@dataclass(frozen=True)
 class Config:
     name: str = "progan"
-    task: Literal["gan", "recogniser"] = "gan"
+    task: Literal["gan", "recogniser", "editor"] = "gan"
     seed: int = 1000
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     start_from: str = ""  # A model whose weights training starts from. Empty: random ones.
@@ -116,11 +131,12 @@ class Config:
     data: Data = Data()
     identity: Identity = Identity()
     recogniser: Recogniser = Recogniser()
+    editing: Editing = Editing()
 
 
 # Numbers are never negative. These cannot be zero either, or are bounded above, or are image sides.
 _POSITIVE = {
-    *("penalty_target", "penalty_interval", "total_kimg", "batch", "accumulate"),
+    *("penalty_target", "penalty_interval", "total_kimg", "batch", "accumulate", "most_changes", "stages"),
     *("learning_rate", "repeats", "checkpoint_kimg", "keep_snapshots", "width", "embedding_size", "training_share"),
 }
 _SHARES = {"growth_share", "smoothing", "boost_rare", "training_share"}

@@ -1,11 +1,21 @@
 """The error that users can put right."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(ValueError):
     """Bad input. The message names the file, the cause and the remedy; the command line prints it alone."""
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put a file's name before the errors of code that sees only its content."""
+    try:
+        yield
+    except UserError as error:
+        raise type(error)(f"{file}: {error}") from error
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

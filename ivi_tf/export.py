@@ -11,10 +11,13 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from ivi_tf import __version__, png
+from ivi_tf.editing import serving
+from ivi_tf.editing.editor import Editor
 from ivi_tf.errors import UserError
 from ivi_tf.files import atomic_folder, write_json
 from ivi_tf.model import Model
 from ivi_tf.networks.layers import to_bytes
+from ivi_tf.served_png import png_output
 
 CARD, CARD_FORMAT = "assets.extra/card.json", 1
 TERMS = (
@@ -42,10 +45,7 @@ def _images(model: Model, latents: tf.Tensor, parameters: Tensors) -> tf.Tensor:
 
 def _pngs(model: Model, inputs: Tensors) -> Tensors:
     images = _images(model, model.seeded_latents(inputs["seeds"]), inputs)
-    plain = tf.io.encode_png(images, png.compression(model.resolution))
-    header, rest = tf.strings.substr(plain, 0, png.HEADER_BYTES), tf.strings.substr(plain, png.HEADER_BYTES, -1)
-    # TensorFlow Serving's REST interface sends an output as base64 if its name ends in _bytes.
-    return {"png_bytes": tf.ensure_shape(tf.strings.join([header, png.marks(), rest]), [None])}
+    return png_output(images, png.compression(model.resolution), png.marks())
 
 
 def _calibrated_pngs(model: Model, inputs: Tensors) -> Tensors:
@@ -87,24 +87,16 @@ def _restore_names(folder: Path, names: Mapping[str, str]) -> None:
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and now describes other bytes.
 
 
-def _card(model: Model, terms: str) -> dict[str, Any]:
+def _card(model: Model) -> dict[str, Any]:
     return {
-        "format": CARD_FORMAT,
-        "software": f"ivi-tf {__version__}",
-        "pictures": {"resolution": model.resolution, "channels": model.channels, "synthetic": True},
         "latent_size": model.layout.latent_size,
         "factors": [dataclasses.asdict(factor) for factor in model.factors],
         "quantities": [vars(each) | {"factor": scale.factor} for scale in model.scales for each in scale.quantities],
-        "training": model.description["provenance"],
-        "terms": terms or TERMS,
     }
 
 
-def export(model: Model, out: Path, terms: str = "") -> Path:
-    """Write the next version under `out`, as TensorFlow Serving lays them out, and return its folder."""
-    versions = [path.name for path in out.glob("[!.]*")]
-    if out.is_file() or not all(name.isdecimal() for name in versions):
-        raise UserError(f"{out} holds something other than numbered SavedModel versions. Choose another --out.")
+def _signatures(model: Model) -> tuple[dict[str, Any], dict[str, str]]:
+    """A generator's, and the name that each aliased input is to get back."""
     factors = {factor.name: tf.TensorSpec([None, factor.size]) for factor in model.factors}
     quantities = dict.fromkeys(model.quantities, tf.TensorSpec([None]))
     latents, seeds = tf.TensorSpec([None, model.layout.latent_size]), tf.TensorSpec([None], tf.int64)
@@ -127,14 +119,35 @@ def export(model: Model, out: Path, terms: str = "") -> Path:
     if model.scales:
         rest = {name: spec for name, spec in factors.items() if name not in [each.factor for each in model.scales]}
         signatures["calibrated"] = signature(_calibrated_pngs, {"seeds": seeds, **quantities, **rest})
+    return signatures, {alias: name for name, alias in aliases.items() if alias != name}
 
+
+def export(model: Model | Editor, out: Path, terms: str = "") -> Path:
+    """Write the next version under `out`, as TensorFlow Serving lays them out, and return its folder."""
+    versions = [path.name for path in out.glob("[!.]*")]
+    if out.is_file() or not all(name.isdecimal() for name in versions):
+        raise UserError(f"{out} holds something other than numbered SavedModel versions. Choose another --out.")
+    if isinstance(model, Editor):
+        signatures, names = serving.signatures(model), dict[str, str]()
+        networks, inputs = [model.generator, model.reader], serving.card(model)
+    else:
+        (signatures, names), networks, inputs = _signatures(model), [model.generator], _card(model)
+    card = {
+        "format": CARD_FORMAT,
+        "software": f"ivi-tf {__version__}",
+        "kind": model.description["kind"],
+        "pictures": {"resolution": model.resolution, "channels": model.channels, "synthetic": True},
+        **inputs,
+        "training": model.description["provenance"],
+        "terms": terms or TERMS,
+    }
     # Only the variables are tracked: a Keras model would bring each of them along twice, or not at all.
     module = tf.Module()
-    module.weights = list(model.generator.named_variables().values())
+    module.weights = [variable for network in networks for variable in network.named_variables().values()]
     folder = out / str(max(map(int, versions), default=0) + 1)
     with atomic_folder(folder) as partial:
         tf.saved_model.save(module, str(partial), signatures)
-        if names := {alias: name for name, alias in aliases.items() if alias != name}:
+        if names:
             _restore_names(partial, names)
-        write_json(partial / CARD, _card(model, terms))
+        write_json(partial / CARD, card)
     return folder

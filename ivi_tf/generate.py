@@ -8,21 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, UnidentifiedImageError
 from tqdm import tqdm
 
 from ivi_tf import png
 from ivi_tf.errors import UserError
-from ivi_tf.files import atomic_file
 from ivi_tf.model import Model
 
 _LONGEST_TAG = 60  # Characters. File systems allow a name 255 bytes.
-
-
-def save_png(pixels: np.ndarray, path: Path, recipe: str = "") -> None:
-    """Write uint8 [H, W, C], marked as synthetic."""
-    with atomic_file(path, durable=False) as partial:
-        partial.write_bytes(png.encode(pixels, recipe))
 
 
 def as_assignment(name: str, value: ArrayLike) -> str:
@@ -50,14 +42,6 @@ class Series:
         return self.model.render(self.model.latents(seeds, self.truncation), self.rho.repeat(len(seeds), 0))
 
 
-def _recipe_of(path: Path) -> str | None:
-    try:
-        with Image.open(path) as image:
-            return image.info.get("Recipe")
-    except UnidentifiedImageError:
-        return None
-
-
 def write_pictures(
     model: Model, seeds: Sequence[int], out: Path, truncation: float = 1.0, factors: Mapping[str, ArrayLike] = {}
 ) -> None:
@@ -67,13 +51,11 @@ def write_pictures(
         raise UserError(f"{out} is a file. Give a folder as --out.")
     present = {path.name for path in out.glob("seed*.png")}
     for path in (out / name for name in map(series.name, seeds) if name in present):
-        # An empty file, as a power cut can leave, holds nothing to lose.
-        if path.stat().st_size and _recipe_of(path) != series.recipe:
-            raise UserError(f"{path} is a picture from another model or setting. Choose another --out, or remove it.")
+        png.check_replaceable(path, series.recipe)
 
     def write(numbers: Sequence[int], images: np.ndarray) -> None:
         for seed, pixels in zip(numbers, images, strict=True):
-            save_png(pixels, out / series.name(seed), series.recipe)
+            png.save(pixels, out / series.name(seed), series.recipe)
         bar.update(len(numbers))
 
     with tqdm(total=len(seeds), unit="picture", disable=None, delay=1) as bar, ThreadPoolExecutor(1) as writer:

@@ -1,6 +1,5 @@
 """A trained generator, ready to use."""
 
-import hashlib
 import operator
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -40,7 +39,7 @@ class Model:
 
     def __init__(self, path: str | Path) -> None:
         stored = storage.read(path, "gan")
-        self.folder, self.description = stored.folder, stored.description
+        self.folder, self.description, self.framing = stored.folder, stored.description, stored.framing
         self.layout = Layout.from_json(self.description["layout"])
         self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
         self.label_rows = stored.arrays["label_rows"]
@@ -65,10 +64,7 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the generator's weights."""
-        digest = hashlib.sha256()
-        for array in self.generator.arrays("G").values():
-            digest.update(array.tobytes())
-        return digest.hexdigest()[:16]
+        return storage.digest(self.generator.arrays("G"))
 
     def generate(self, seeds: Iterable[int], truncation: float = 1.0, **factors: ArrayLike) -> np.ndarray:
         """uint8 [N, H, W, C], a picture per seed.

@@ -130,6 +130,38 @@ _add(
     data={"mirror": True},
 )
 
+# INIT. The supplement gives the networks, the side and the batch; the rest is ours.
+_add(
+    "init",
+    None,
+    task="editor",
+    networks={"resolution": 256, "mbstd_group_size": 0},
+    loss={"adversarial": "non_saturating", "penalty": "r1", "penalty_weight": 0.3},
+    schedule={
+        "total_kimg": 3200,
+        "batch": 16,
+        "learning_rate": 0.004,
+        "decay_share": 0.5,
+        "repeats": 1,
+        "smoothing": 0.99,
+    },
+    data={"factors": "all", "mirror": True},
+    editing={"stages": 2, "weighting": "on"},
+)
+_add(
+    "init_fast",
+    "init",
+    networks={"fmap_base": 0, "fmap_max": 0, "conditioning": "projection"},
+    schedule={
+        "total_kimg": 1000,
+        "batch": "4:32,256:16",
+        "learning_rate": "4:0.008,64:0.006,128:0.004",
+        "smoothing": 0.995,
+    },
+    data={"augment": "auto"},
+    editing={"networks": "quick", "stages": 1, "weighting": "off"},
+)
+
 
 def load_config(source: str, changes: Mapping[str, Any] = {}) -> Config:
     """A preset, or a TOML or JSON file of changes to the one that its `preset` key names, with further changes."""

@@ -1,6 +1,6 @@
 """Finding the latent and the parameters that make a given photograph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import keras
@@ -9,11 +9,12 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 from tqdm import trange
 
-from ivi_tf import sheets
-from ivi_tf.data.pictures import as_picture, fit_square, read_picture, stack_pictures
+from ivi_tf import png, sheets
+from ivi_tf.data.pictures import as_image, as_picture, fit_square, read_picture, stack_pictures
+from ivi_tf.errors import naming
 from ivi_tf.factors import Factor, split
 from ivi_tf.files import atomic_folder, write_json
-from ivi_tf.generate import save_png
+from ivi_tf.framing import Eyes, Frame, training_eyes, usual_square
 from ivi_tf.identity import Embedder
 from ivi_tf.model import Model
 from ivi_tf.networks.layers import from_bytes, pool
@@ -89,10 +90,25 @@ def project(
     return latents.numpy()[winner], {f.name: part[0].tolist() for f, part in zip(model.factors, parts, strict=True)}
 
 
-def write_projection(model: Model, photo: Path, out: Path, changes: Mapping[str, ArrayLike], steps: int = 300) -> float:
-    """Project a photograph's central square, and write what was found. Returns its PSNR in dB."""
+def write_projection(
+    model: Model,
+    photo: Path,
+    out: Path,
+    changes: Mapping[str, ArrayLike],
+    steps: int = 300,
+    eyes: Eyes | None = None,  # These two as for `Editor.edit`.
+    model_eyes: Sequence[float] | None = None,
+) -> float:
+    """Project a photograph, and write what was found. Returns its PSNR in dB."""
     model.rho(changes, 1)  # Refuses a bad value before the work.
-    target = stack_pictures([fit_square(read_picture(photo), model.resolution)], model.resolution, model.channels)[0]
+    image = as_image(read_picture(photo))
+    if eyes is None:
+        top, left, length = usual_square(*image.shape[:2], model.framing).numpy()
+        square = image[top : top + length, left : left + length]
+    else:
+        with naming(photo):
+            square = Frame.around(image, eyes, training_eyes(model.framing, model_eyes)).cut(image)
+    target = stack_pictures([fit_square(as_picture(square), model.resolution)], model.resolution, model.channels)[0]
     network = run.identity_network() if (run := run_of(model.folder)) else "none"
     with atomic_folder(out) as folder:
         latent, found = project(model, target, steps, None if network == "none" else Embedder(network))
@@ -102,9 +118,9 @@ def write_projection(model: Model, photo: Path, out: Path, changes: Mapping[str,
             folder / "projection.json", {"format": FORMAT, "latent": latent.tolist(), "factors": found, "psnr": psnr}
         )
         sheets.save(as_picture(target), folder / "target.png")
-        save_png(projected, folder / "projected.png")
+        png.save(projected, folder / "projected.png")
         if changes:
-            save_png(model.render(latent[None], model.rho(model.overlay(found, changes), 1))[0], folder / "edited.png")
+            png.save(model.render(latent[None], model.rho(model.overlay(found, changes), 1))[0], folder / "edited.png")
         if model.factors:
             sheets.save(sheets.slider_sheet(model, list(found), latent[None], fixed=found), folder / "sliders.png")
     return psnr

@@ -1,5 +1,6 @@
 """The stored form of a model: a folder with model.json and weights.npz. Nothing in either can run."""
 
+import hashlib
 import os
 import zipfile
 from collections.abc import Mapping
@@ -16,6 +17,11 @@ from ivi_tf.files import atomic_file, atomic_folder, read_description, write_jso
 FORMAT = 1
 DESCRIPTION, WEIGHTS, SNAPSHOTS = "model.json", "weights.npz", "snapshots"
 DEMO = Path(__file__).resolve().parent / "demo"  # The model that the name "demo" stands for.
+KINDS = {
+    "gan": "a generator of new pictures (such as ivi_fast trains)",
+    "editor": "an editor of photographs (such as init_fast trains)",
+    "recogniser": "a recogniser",
+}
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -32,6 +38,14 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         raise UserError(f"{path} is damaged ({error}). Restore it from a copy, or use an earlier one.") from error
 
 
+def digest(arrays: Mapping[str, np.ndarray]) -> str:
+    """A short name for these weights."""
+    found = hashlib.sha256()
+    for array in arrays.values():
+        found.update(array.tobytes())
+    return found.hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Stored:
     folder: Path
@@ -40,6 +54,11 @@ class Stored:
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
         return read_arrays(self.folder / WEIGHTS)
+
+    @property
+    def framing(self) -> str:
+        """Its training data's, or empty if that is not known."""
+        return self.description["provenance"].get("framing", "")
 
 
 def write(folder: Path, kind: str, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
@@ -57,14 +76,19 @@ def is_model(path: Path) -> bool:
     return (path / DESCRIPTION).exists() or bool(snapshots(path))
 
 
+def lasting_name(folder: Path) -> str:
+    """What to call a model in a command that is used later, from any folder, and after its run has gone on."""
+    return DEMO.name if folder == DEMO else str(folder.resolve())
+
+
 def check_writable(folder: Path) -> None:
     """Refuse, before any work, to add to a model that is part of the installed package or is read-only."""
     if folder.resolve().is_relative_to(DEMO) or not os.access(folder, os.W_OK):
         raise UserError(f"{folder} must not be changed. Copy it to a folder of your own, and give that as the model.")
 
 
-def read(path: str | Path, kind: str | None = None) -> Stored:
-    """Open a model's folder, or the newest snapshot of a run. `kind`: the only one that will do."""
+def read(path: str | Path, *kinds: str) -> Stored:
+    """Open a model's folder, or the newest snapshot of a run. `kinds`: the only ones that will do."""
     folder = Path(path)
     if str(path) == DEMO.name and not is_model(folder):
         folder = DEMO
@@ -75,6 +99,6 @@ def read(path: str | Path, kind: str | None = None) -> Stored:
         raise UserError(f"{path} {problem}. Give a run's folder, such as results/000-demo, or one of its snapshots.")
     folder = [folder, *snapshots(folder)][-1]
     description = read_description(folder / DESCRIPTION, FORMAT)
-    if kind and description["kind"] != kind:
-        raise UserError(f"{path} holds a model of the kind '{description['kind']}', but this needs a '{kind}'.")
+    if kinds and (kind := description["kind"]) not in kinds:
+        raise UserError(f"{path} holds {KINDS.get(kind, kind)}, but this needs {' or '.join(KINDS[k] for k in kinds)}.")
     return Stored(folder, description)

@@ -12,10 +12,10 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 from tqdm import tqdm
 
-from ivi_tf import sheets
+from ivi_tf import png, sheets
+from ivi_tf.data.pictures import as_image
 from ivi_tf.errors import UserError
 from ivi_tf.factors import mask
-from ivi_tf.generate import save_png
 from ivi_tf.model import Model, truncate
 
 LARGEST_FRAME = (1920, 1080)  # Of a training video.
@@ -59,7 +59,7 @@ class Wall:
         if out.suffix.lower() != ".png":
             raise UserError(f"{out} must end in .png.")
         sheet = self._sheet(self.model.latents(self.seeds, self.truncation), self._rho(1)[0])
-        save_png(np.atleast_3d(np.asarray(sheet)), out)
+        png.save(as_image(sheet), out)
 
     def frames(self, count: int, smoothing: float) -> Iterator[Image.Image]:
         """Each cell wanders through the latents on a closed path. `smoothing` is in frames."""

@@ -65,7 +65,7 @@ def test_bad_requests_get_a_reason(client, change):
 
 def test_foreign_hosts_are_refused(client):
     assert client.get("/model", headers={"Host": "localhost:8000"}).status_code == 200
-    for path in ("/", "/model", "/static/page.js"):
+    for path in ("/", "/model", "/static/sliders.js"):
         assert client.get(path, headers={"Host": "localhost.invalid"}).status_code == 400
 
 

@@ -9,7 +9,7 @@ from ivi_tf.cli import values
 
 
 def add_commands(commands: _SubParsersAction) -> None:
-    parser = commands.add_parser("evaluate", help="measure quality, control and identity")
+    parser = commands.add_parser("evaluate", help="measure quality, control and identity, or an editor's edits")
     values.add_model(parser)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the real pictures")
     add_metric_flags(parser, "default: all that apply")
@@ -24,7 +24,7 @@ def add_metric_flags(parser: ArgumentParser, note: str) -> None:
         nargs="+",
         default=[],
         metavar="NAME",
-        help=f"fid kid pr is swd msssim control pose identity; {note}",
+        help=f"fid kid pr is swd msssim control pose identity edit; {note}",
     )
     group.add_argument("--count", type=values.count, default=10_000, help="fakes for quality (default: %(default)s)")
     group.add_argument("--backbone", default="inception", help="inception (default), inception-timm or resnet18")

@@ -39,7 +39,8 @@ def add_commands(commands: _SubParsersAction) -> None:
 
     parser = commands.add_parser("project", help="find the latent and parameters of a photograph")
     values.add_model(parser)
-    parser.add_argument("photo", type=Path, metavar="PHOTO", help="framed like the training pictures")
+    parser.add_argument("photo", type=Path, metavar="PHOTO", help="framed like the training pictures, or use --eyes")
+    values.add_eyes(parser)
     values.add_factor_values(parser, "also write edited.png, with this changed")
     parser.add_argument("--steps", type=values.count, default=300, help="default: %(default)s")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
@@ -47,7 +48,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 
 def _identities(flags: Namespace) -> None:
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.identities.writing import Request, write_identities
 
     shard, shards = flags.shard
@@ -57,8 +58,8 @@ def _identities(flags: Namespace) -> None:
 
 
 def _project(flags: Namespace) -> None:
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.projection import write_projection
 
-    psnr = write_projection(model, flags.photo, flags.out, dict(flags.set), flags.steps)
+    psnr = write_projection(model, flags.photo, flags.out, dict(flags.set), flags.steps, flags.eyes, flags.model_eyes)
     print(f"Wrote {flags.out}. The projection is at {psnr:.1f} dB from the photograph.")

@@ -38,7 +38,7 @@ def add_commands(commands: _SubParsersAction) -> None:
     parser.add_argument("--columns", nargs="+", default=[], metavar="NAME", help="default: each one that works")
     parser.set_defaults(run=_calibrate)
 
-    parser = commands.add_parser("explore", help="move the sliders on a local page")
+    parser = commands.add_parser("explore", help="move the sliders, or edit photographs, on a local page")
     values.add_model(parser)
     parser.add_argument("--port", type=values.count, default=0, help="default: any that is free")
     parser.set_defaults(run=_explore)
@@ -56,7 +56,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 
 def _generate(flags: Namespace) -> None:
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.generate import write_pictures
 
     write_pictures(model, flags.seeds, flags.out, flags.truncation, dict(flags.set))
@@ -64,7 +64,7 @@ def _generate(flags: Namespace) -> None:
 
 
 def _sweep(flags: Namespace) -> None:
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.sheets import sweep
 
     sweep(model, flags.factor, flags.out, flags.seeds, flags.steps, dict(flags.set))
@@ -72,7 +72,7 @@ def _sweep(flags: Namespace) -> None:
 
 
 def _calibrate(flags: Namespace) -> None:
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.calibration.calibrate import calibrate
     from ivi_tf.data.dataset import Dataset
 

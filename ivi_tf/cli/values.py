@@ -42,6 +42,29 @@ def count(text: str) -> int:
     return int(text)
 
 
+def points(text: str) -> list[float]:
+    try:
+        left_x, left_y, right_x, right_y = map(float, re.findall(r"[^\s,;()\[\]]+", text))
+    except ValueError:
+        raise ArgumentTypeError(f"'{text}' is not x and y of two eyes, such as 310,420,480,425") from None
+    return [left_x, left_y, right_x, right_y]
+
+
+def add_eyes(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--eyes",
+        type=lambda text: text if text == "auto" else points(text),
+        metavar="X,Y,X,Y|auto",
+        help="for a face that is not cropped like the training pictures: its eyes, in pixels from the top left",
+    )
+    parser.add_argument(
+        "--model_eyes",
+        type=points,
+        metavar="X,Y,X,Y",
+        help="where the training pictures have their eyes, in fractions of the side (CelebA's are known)",
+    )
+
+
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or one of its snapshots")
 

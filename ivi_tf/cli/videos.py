@@ -57,7 +57,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 
 def _wall(flags: Namespace) -> "Wall":
-    model = ivi_tf.load(flags.model)
+    model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.videos import Wall
 
     factors = dict(flags.set)

@@ -19,6 +19,7 @@ from ivi_tf.data.writer import Batch, check_output, stored_order, write_dataset
 from ivi_tf.errors import UserError
 
 ALIGNED_SIZE = (178, 218)
+ALIGNED_CROP = (57, 25, 128)  # Top, left and length of what is kept by default.
 HQ_DOWNLOAD = (
     "Download CelebAMask-HQ (github.com/switchablenorms/CelebAMask-HQ), which has them ready made, and give its "
     "folder or zip. Rebuilding them from NVIDIA's delta files needs libjpeg 8d and Pillow 3.1.1, and is not offered."

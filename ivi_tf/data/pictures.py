@@ -183,6 +183,17 @@ def as_picture(image: np.ndarray) -> Image.Image:
     return Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
 
 
+def as_image(picture: Image.Image) -> np.ndarray:
+    """The inverse of `as_picture`."""
+    return np.atleast_3d(np.asarray(picture))
+
+
+def colour_profile(picture: Image.Image) -> bytes:
+    """Its ICC profile, if it has one that still describes the colours that `read_picture` gives."""
+    profile = picture.info.get("icc_profile") or b""
+    return profile if picture.mode == "RGB" and profile[16:20] == b"RGB " else b""
+
+
 def stack_pictures(pictures: list[Image.Image], side: int, channels: int) -> np.ndarray:
     """uint8 [N, side, side, channels] from pictures of that side."""
     mode = "L" if channels == 1 else "RGB"

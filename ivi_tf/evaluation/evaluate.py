@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+import ivi_tf
 from ivi_tf.config import Config
 from ivi_tf.data.dataset import Dataset
+from ivi_tf.editing.editor import Editor
 from ivi_tf.errors import UserError, unknown
 from ivi_tf.evaluation import control, judges, pose
-from ivi_tf.evaluation.quality import QUALITY_METRICS, check_quality, measure_quality
+from ivi_tf.evaluation.editing import EditorEvaluator
+from ivi_tf.evaluation.quality import QUALITY_METRICS, check_quality, headline, measure_quality
 from ivi_tf.factors import Factor
 from ivi_tf.identity import Embedder
 from ivi_tf.model import Model
@@ -70,10 +73,7 @@ class Evaluator:
         return obstacles
 
     def __call__(self, model: Model) -> dict[str, Any]:
-        """The results, as JSON can hold them."""
-        if model.channels != self.dataset.channels or model.resolution > self.dataset.resolution:
-            raise UserError(f"{self.dataset.path} has smaller pictures or other channels than {model.folder} makes.")
-        results: dict[str, Any] = {"format": FORMAT, "model": str(model.folder), "data": str(self.dataset.path)}
+        results: dict[str, Any] = {}
         if self.quality:
             rho = model.draw_rho(self.count, np.random.default_rng(0))
             results["quality"] = measure_quality(
@@ -107,29 +107,33 @@ class Evaluator:
 
 
 def summarise(results: dict[str, Any]) -> dict[str, float]:
-    """The main figures, by name. A score that depends on a backbone is named for it."""
-    figures: dict[str, float] = {}
-    for name, score in results.get("quality", {}).items():
-        backbone = f" ({score['backbone']})" if "backbone" in score else ""
-        values = {part: score[part] for part in ("precision", "recall")} if name == "pr" else {name: score["value"]}
-        figures |= {part + backbone: value for part, value in values.items()}
-    figures |= control.headline(results.get("control", {}))
+    """The main figures, by name."""
+    figures = headline(results.get("quality", {})) | control.headline(results.get("control", {}))
     if "identity" in results and (rank1 := results["identity"]["identification"]["rank1"]) is not None:
         figures["rank-1 across pose"] = rank1
     return figures
 
 
+_EVALUATORS: dict[str, Any] = {"gan": Evaluator, "editor": EditorEvaluator}
+
+
 def evaluate(
-    model: Model | str | Path, data: str | Path, metrics: Sequence[str] = (), **options: Any
+    model: Model | Editor | str | Path, data: str | Path, metrics: Sequence[str] = (), **options: Any
 ) -> dict[str, Any]:
-    """Score a model against a data set. The options are `Evaluator`'s."""
-    model = model if isinstance(model, Model) else Model(model)
-    return Evaluator(Dataset(data), model.resolution, model.factors, metrics, **options)(model)
+    """Score a model against a data set, with results that JSON can hold. The options are `Evaluator`'s."""
+    opened, dataset = model if isinstance(model, Model | Editor) else ivi_tf.load(model), Dataset(data)
+    if opened.channels != dataset.channels or opened.resolution > dataset.resolution:
+        raise UserError(f"{dataset.path} has smaller pictures or other channels than {opened.folder} makes.")
+    evaluator = _EVALUATORS[opened.description["kind"]](dataset, opened.resolution, opened.factors, metrics, **options)
+    return {"format": FORMAT, "model": str(opened.folder), "data": str(dataset.path), **evaluator(opened)}
 
 
 def snapshot_scorer(config: Config, **options: Any) -> Callable[[Path], dict[str, float]]:
     """The `on_snapshot` of a run that is scored as it goes. The options are `Evaluator`'s."""
+    if config.task not in _EVALUATORS:
+        raise UserError(f"There are no metrics for a {config.task}. Leave --metrics out.")
     dataset = plan.open_data(config)
-    resolution = plan.resolve(config, dataset).networks.resolution
-    evaluator = Evaluator(dataset, resolution, choose_factors(config.data.factors, dataset), **options)
-    return lambda snapshot: evaluator(Model(snapshot))["summary"]
+    config = plan.resolve(config, dataset)
+    factors = choose_factors(config.data.factors, dataset)
+    evaluator = _EVALUATORS[config.task](dataset, config.networks.resolution, factors, **options)
+    return lambda snapshot: evaluator(ivi_tf.load(snapshot))["summary"]

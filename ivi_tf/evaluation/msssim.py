@@ -19,6 +19,12 @@ def msssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return score * _pooled(luminance * structure) ** EXPONENTS[-1]
 
 
+def ssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The same at the one scale of the images, of any side."""
+    luminance, structure = _similarities(a.astype(np.float64), b.astype(np.float64))
+    return _pooled(luminance * structure)
+
+
 def _similarities(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The maps of SSIM's luminance term and of its contrast-structure term."""
     mean_a, mean_b = _local_mean(a), _local_mean(b)

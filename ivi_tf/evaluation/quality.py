@@ -2,7 +2,7 @@
 
 import hashlib
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,16 @@ def measure_quality(
             scores = _feature_result(metric, real, fake["features"]["values"], network)
             results[metric] = {**scores, "fakes": count, "backbone": network.name, "backbone_sha256": network.sha256}
     return results
+
+
+def headline(results: Mapping[str, Any]) -> dict[str, float]:
+    """The main figures of `measure_quality`. A score that depends on a backbone is named for it."""
+    figures: dict[str, float] = {}
+    for name, score in results.items():
+        backbone = f" ({score['backbone']})" if "backbone" in score else ""
+        values = {part: score[part] for part in ("precision", "recall")} if name == "pr" else {name: score["value"]}
+        figures |= {part + backbone: value for part, value in values.items()}
+    return figures
 
 
 def _feature_result(metric: str, real: dict[str, Statistic], fakes: np.ndarray, network: Backbone) -> dict[str, Any]:

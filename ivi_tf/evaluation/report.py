@@ -13,6 +13,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ivi_tf import sheets
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.editing.editor import Editor
+from ivi_tf.editing.views import attribute_sheet
 from ivi_tf.files import atomic_file, write_json
 from ivi_tf.model import Model
 
@@ -72,10 +75,24 @@ def _identification(bands: Sequence[Mapping[str, Any]]) -> Figure:
     return figure
 
 
-def _sections(results: Mapping[str, Any], model: Model) -> Iterator[str]:
+def _sections(results: Mapping[str, Any], model: Model | Editor) -> Iterator[str]:
     yield f"<h1>{escape(results['model'])}</h1><p>Against {escape(results['data'])}."
     yield _table([{"measure": name, "value": value} for name, value in results["summary"].items()])
     yield from (f"<p>Left out: {name}, as {escape(reason)}" for name, reason in results["left_out"].items())
+    yield from _editor_sections(results, model) if isinstance(model, Editor) else _generator_sections(results, model)
+    if results.get("judge"):
+        yield "<h2>The judge on held-out real pictures</h2><p>Balanced accuracy, or the mean absolute error."
+        yield _table([{"column": name, "score": score} for name, score in results["judge"].items()])
+
+
+def _editor_sections(results: Mapping[str, Any], editor: Editor) -> Iterator[str]:
+    yield "<h2>Each attribute, flipped</h2>" + _picture(attribute_sheet(editor, Dataset(results["data"])))
+    if edit := results.get("edit"):
+        yield f"<p>On {edit['count']} pictures of the {edit['partition']} partition, at full strength."
+        yield _table([{"attribute": name, **row} for name, row in edit["attributes"].items()])
+
+
+def _generator_sections(results: Mapping[str, Any], model: Model) -> Iterator[str]:
     yield "<h2>Samples</h2>" + _picture(sheets.samples(model))
     if "control" in results:
         yield "<h2>What each factor moves</h2><p>For a label, the share of people for whom it changes. "
@@ -96,12 +113,9 @@ def _sections(results: Mapping[str, Any], model: Model) -> Iterator[str]:
         yield f"<h2>Identity</h2><p>Judge: {escape(identity['judge'])}.<h3>Cosine with the frontal face (Table 3)</h3>"
         yield _table(identity["matching"]) + "<h3>Identification among 500 frontal faces</h3>"
         yield _picture(_identification(identity["identification"]["bands"]))
-    if results.get("judge"):
-        yield "<h2>The judge on held-out real pictures</h2><p>Balanced accuracy, or the mean absolute error."
-        yield _table([{"column": name, "score": score} for name, score in results["judge"].items()])
 
 
-def write_report(results: Mapping[str, Any], model: Model, folder: Path) -> Path:
+def write_report(results: Mapping[str, Any], model: Model | Editor, folder: Path) -> Path:
     """Write results.json and report.html, and return the page's path."""
     write_json(folder / "results.json", results)
     head = f'<!doctype html><meta charset="utf-8"><title>Evaluation</title><style>{_STYLE}</style>'

@@ -12,10 +12,10 @@ from typing import Any, TextIO
 import numpy as np
 from tqdm import tqdm
 
+from ivi_tf import png
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.files import claim, read_description, write_json
-from ivi_tf.generate import save_png
 from ivi_tf.identities.people import LIKE_EARLIER, LIKE_REAL, Casting, Person
 from ivi_tf.identities.screening import Screen
 from ivi_tf.identities.variation import Variation
@@ -142,7 +142,7 @@ def _write_person(person: Person, images: np.ndarray, rho: np.ndarray, out: Path
     """Returns the manifest's rows."""
     identity, rows = f"id{person.number:07d}", []
     for place, (pixels, parameters) in enumerate(zip(images, rho, strict=True)):
-        save_png(pixels, out / identity / f"{place:04d}.png")
+        png.save(pixels, out / identity / f"{place:04d}.png")
         rows.append([f"{identity}/{place:04d}.png", identity, person.seed, *parameters + 0])
     return rows
 

@@ -25,10 +25,15 @@ def to_bytes(images: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.clip_by_value(tf.round(images * 127.5 + 127.5), 0, 255), tf.uint8)
 
 
+def fit_channels(images: tf.Tensor, channels: int) -> tf.Tensor:
+    if images.shape[-1] == channels:
+        return images
+    return tf.reduce_mean(images, -1, keepdims=True) if channels == 1 else tf.concat([images] * channels, -1)
+
+
 def fit_images(images: tf.Tensor, height: int, width: int, channels: int) -> tf.Tensor:
     """Bring images, differentiably, to the size and the channels that a network was made for."""
-    if images.shape[-1] != channels:
-        images = tf.reduce_mean(images, -1, keepdims=True) if channels == 1 else tf.concat([images] * channels, -1)
+    images = fit_channels(images, channels)
     while images.shape[1] >= 2 * height and images.shape[2] >= 2 * width:
         images = pool(images)
     return images if images.shape[1:3] == (height, width) else tf.image.resize(images, (height, width))
@@ -159,19 +164,21 @@ class Dense(Weighted):
 
 
 class Conv(Weighted):
-    """A convolution. "up" and "down" are NVIDIA's fused layers, which double or halve the side as they convolve."""
+    """A convolution. "up" and "down" are NVIDIA's fused layers, which double or halve the side as they convolve.
+    "transpose" and "stride" do so with the kernel as it is."""
 
     def __init__(
         self,
         inputs: int,
         outputs: int,
         size: int = 3,
-        resample: Literal["up", "down", "stride"] | None = None,
+        resample: Literal["up", "down", "transpose", "stride"] | None = None,
         **options: Any,
     ) -> None:
-        channels = (outputs, inputs) if resample == "up" else (inputs, outputs)
-        super().__init__((size, size, *channels), outputs_axis=-2 if resample == "up" else -1, **options)
-        self.resample = resample
+        enlarges = resample in ("up", "transpose")
+        channels = (outputs, inputs) if enlarges else (inputs, outputs)
+        super().__init__((size, size, *channels), outputs_axis=-2 if enlarges else -1, **options)
+        self.resample, self.enlarges = resample, enlarges
 
     def call(self, x: tf.Tensor, planes: tf.Tensor | None = None) -> tf.Tensor:
         """`planes` [N, L] are further input channels, each constant over the picture, of a 1x1 convolution. They
@@ -181,7 +188,7 @@ class Conv(Weighted):
             widen = _WIDEN if self.resample == "up" else _WIDEN / 4
             kernel = tf.reshape(tf.matmul(widen, tf.reshape(kernel, [9, -1])), [4, 4, *kernel.shape[2:]])
         kernel = tf.cast(kernel, x.dtype)
-        if self.resample == "up":
+        if self.enlarges:
             shape = [x.shape[0] or tf.shape(x)[0], 2 * x.shape[1], 2 * x.shape[2], kernel.shape[2]]
             return self.add_bias(tf.nn.conv2d_transpose(x, kernel, shape, 2, "SAME"))
         if planes is None:

@@ -19,6 +19,12 @@ def draw(count: int, rng: np.random.Generator) -> np.ndarray:
     return rng.random((count, 12), np.float32)
 
 
+def draw_offsets(count: int, side: int, rng: np.random.Generator) -> np.ndarray:
+    """Small ones for `shift`, as a recogniser trains with."""
+    reach = 1.5 * side / 32
+    return rng.uniform(-reach, reach, (count, 2)).astype(np.float32)
+
+
 def shift(images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
     """Move each picture by whole pixels [N, 2], reflecting at the edges."""
     side = images.shape[1]
@@ -40,6 +46,13 @@ def augment(images: tf.Tensor, numbers: tf.Tensor, probability: tf.Tensor | floa
     images = (grey + (images - grey) * 2**saturation + 1) * 1.5**gain - 1 + 0.2 * level
     near = tf.cast(tf.abs(tf.linspace(-1.0, 1.0, side) - amounts[:, 5:, None]) < 0.4, tf.float32)
     return images * (1 - on[:, 4, None, None] * near[:, 0, :, None] * near[:, 1, None, :])[..., None]
+
+
+def watch(real_scores: tf.Tensor, fake_scores: tf.Tensor, probability: tf.Variable) -> dict[str, tf.Tensor]:
+    """The scalars that `steer` goes by."""
+    middle = (tf.reduce_mean(real_scores) + tf.reduce_mean(fake_scores)) / 2
+    sign = tf.reduce_mean(tf.sign(real_scores - middle))
+    return {"Augment/real_sign": sign, "Augment/probability": tf.identity(probability)}
 
 
 def steer(probability: tf.Variable, scalars: Tensors, batch: int) -> None:

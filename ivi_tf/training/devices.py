@@ -28,7 +28,8 @@ def share_cores(config: Config) -> None:
     """A small convolution gains little from many threads, so narrow networks run two operations at a time instead."""
     layout = Layout(config.networks)
     largest = max(9 * side**2 * layout.width(side) ** 2 * look_up(config.schedule.batch, side) for side in layout.sides)
-    if config.task == "gan" and largest < 1e9 and "TF_NUM_INTRAOP_THREADS" not in os.environ:
+    has_layout = config.task == "gan" or (config.task == "editor" and config.editing.networks == "quick")
+    if has_layout and largest < 1e9 and "TF_NUM_INTRAOP_THREADS" not in os.environ:
         with suppress(RuntimeError):  # TensorFlow is already running, with the threads that the caller gave it.
             tf.config.threading.set_intra_op_parallelism_threads(max(1, cores() // 2))
 

@@ -4,7 +4,11 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
+from ivi_tf.config import Loss
 from ivi_tf.networks.layers import Weighted
+from ivi_tf.training.task import Result
+
+MOST_LOG_RATIO = 1.0  # A discriminator is far from calibrated, and one sample must not take the whole batch's weight.
 
 
 def adversarial(kind: str, scores: tf.Tensor, real: bool) -> tf.Tensor:
@@ -27,6 +31,26 @@ def gradient_penalty(squared_norms: tf.Tensor, target: float, one_sided: bool = 
     return tf.reduce_mean(tf.square(tf.nn.relu(excess) if one_sided else excess))
 
 
+def lazy_r1(squared_norms: tf.Tensor, settings: Loss, side: int) -> Result:
+    """The penalty on the gradient at the reals, weighted up for the steps that go without it."""
+    slopes = tf.reduce_mean(squared_norms)
+    # The norm of a gradient falls as the pixels multiply; penalty_weight is the weight at 32 px.
+    weight = settings.penalty_weight * settings.penalty_interval * max(1.0, (side / 32) ** 1.5)
+    return [weight / 2 * slopes], {"Loss/r1": slopes}
+
+
+def importance(fake_scores: tf.Tensor, real_scores: tf.Tensor, shares: tf.Tensor, weighting: str) -> tf.Tensor:
+    """INIT's sample weights [N], as we reconstruct them: `shares`, reweighted and still summing to 1.
+
+    Under the logistic loss the best score is log p_data - log p_generator, so its exponential is a fake's importance
+    ratio. Each is taken against a real picture of its own domain.
+    """
+    log_ratios = tf.stop_gradient(fake_scores - real_scores)
+    log_ratios = tf.clip_by_value(log_ratios - tf.reduce_sum(shares * log_ratios), -MOST_LOG_RATIO, MOST_LOG_RATIO)
+    weights = shares * tf.exp({"off": 0.0, "on": 1.0, "inverse": -1.0}[weighting] * log_ratios)
+    return weights / tf.reduce_sum(weights)
+
+
 def adapt_penalty(mu: tf.Tensor, weight: tf.Tensor, squared_norm: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Eq. 9 and 10 -> the new (mu, weight). We square the norm, as Eq. 9 does and its text does not, and read
     Eq. 10's "0 otherwise" as no change."""
@@ -40,11 +64,16 @@ def orthogonality(layers: Sequence[Weighted]) -> tf.Tensor:
     return tf.add_n([tf.reduce_sum(tf.abs(gram - tf.eye(gram.shape[0]))) for gram in grams])
 
 
+def label_costs(logits: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
+    """The cross-entropy of each yes/no label."""
+    return tf.nn.softplus(logits) - probabilities * logits
+
+
 def classification(logits: tf.Tensor, labels: tf.Tensor, one_hot: bool) -> tf.Tensor:
     """The auxiliary classifier's cross-entropy: NVIDIA's softmax for classes, and one sigmoid per independent label."""
     if one_hot:
         return -tf.reduce_mean(tf.reduce_sum(labels * tf.nn.log_softmax(logits), 1))
-    return tf.reduce_mean(tf.reduce_sum(tf.nn.softplus(logits) - labels * logits, 1))
+    return tf.reduce_mean(tf.reduce_sum(label_costs(logits, labels), 1))
 
 
 def misreading(readout: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor | float = 1.0) -> tf.Tensor:

@@ -7,12 +7,9 @@ from ivi_tf.identity import Embedder
 from ivi_tf.networks.discriminator import Discriminator, Verdict
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import blend, enlarge, from_bytes, pool
-from ivi_tf.training import losses
-from ivi_tf.training.augment import augment
+from ivi_tf.training import augment, losses
 from ivi_tf.training.schedule import Stage
-from ivi_tf.training.task import Tensors
-
-Result = tuple[list[tf.Tensor], dict[str, tf.Tensor]]
+from ivi_tf.training.task import Result, Tensors
 
 
 class Objective:
@@ -57,11 +54,8 @@ class Objective:
         return [d_loss, g_loss], d_scalars | g_scalars
 
     def r1(self, batch: Tensors, controls: Tensors) -> Result:
-        """The penalty on the gradient at the reals, weighted up for the steps that go without it."""
-        slopes = tf.reduce_mean(self._squared_slopes(self._reals(batch, controls), batch, controls))
-        # The norm of a gradient falls as the pixels multiply; penalty_weight is the weight at 32 px.
-        weight = self.loss.penalty_weight * self.loss.penalty_interval * max(1.0, (self.stage.side / 32) ** 1.5)
-        return [weight / 2 * slopes], {"Loss/r1": slopes}
+        slopes = self._squared_slopes(self._reals(batch, controls), batch, controls)
+        return losses.lazy_r1(slopes, self.loss, self.stage.side)
 
     def _discriminator_loss(
         self,
@@ -95,9 +89,7 @@ class Objective:
             scalars["Loss/mixed_norms_squared"] = tf.reduce_mean(squared)
             scalars["Loss/penalty_weight"] = tf.identity(self.live["penalty_weight"])
         if "augment_probability" in self.live:
-            middle = (scalars["Loss/real_scores"] + scalars["Loss/fake_scores"]) / 2
-            scalars["Augment/real_sign"] = tf.reduce_mean(tf.sign(on_reals.scores - middle))
-            scalars["Augment/probability"] = tf.identity(self.live["augment_probability"])
+            scalars |= augment.watch(on_reals.scores, on_fakes.scores, self.live["augment_probability"])
         return loss, {**scalars, "Loss/D": loss}
 
     def _generator_loss(
@@ -143,7 +135,7 @@ class Objective:
 
     def _augment(self, images: tf.Tensor, batch: Tensors, role: str) -> tf.Tensor:
         probability = self.live.get("augment_probability")
-        return images if probability is None else augment(images, batch[f"{role}_augment"], probability)
+        return images if probability is None else augment.augment(images, batch[f"{role}_augment"], probability)
 
     def _generate(self, latents: tf.Tensor, rho: tf.Tensor, controls: Tensors) -> tf.Tensor:
         return self.generator(latents, rho, side=self.stage.side, fade=self._fade(controls))

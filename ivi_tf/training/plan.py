@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ivi_tf import storage
-from ivi_tf.config import Config, describe, look_up, override
+from ivi_tf.config import Config, Identity, describe, look_up, override
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.factors import find, summarise
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import DEMO_DATA, PRESETS
 from ivi_tf.training.devices import Devices
+from ivi_tf.training.editing_plan import editor_settings
 from ivi_tf.training.selection import choose_factors, choose_records, paired_records
 
 SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
@@ -29,24 +30,29 @@ def resolve(config: Config, dataset: Dataset) -> Config:
     changes["networks.fmap_base"] = config.networks.fmap_base or max(256, 8 * resolution)
     changes["networks.fmap_max"] = config.networks.fmap_max or min(max(64, resolution), 512)
     first_side = config.schedule.initial_resolution if config.task == "gan" else resolution
-    if config.start_from:
-        stored = storage.read(config.start_from, config.task)
+    stored = config.start_from and storage.read(config.start_from, config.task)
+    if stored and config.task == "gan":
         layout = Layout.from_json(stored.description["layout"])
         changes |= {f"networks.{name}": getattr(layout.networks, name) for name in _INHERITED}
         first_side = layout.active(stored.description["lod"])[0]
     changes["schedule.initial_resolution"] = min(first_side, resolution)
+    if config.task == "editor":
+        config = override(config, editor_settings(config, dataset, resolution))
     factors = choose_factors(config.data.factors, dataset)
     count = len(set(choose_records(config, dataset, factors)))
     if config.data.augment == "auto":
         changes["data.augment"] = "on" if count < SMALL_DATA else "off"
     if config.networks.additive:
         find(factors, config.networks.additive)
+    if config.identity.shared != Identity().shared:
+        for name in config.identity.shared:
+            find(factors, name)
     unshared = [factor for factor in factors if factor.name not in config.identity.shared]
     has_people = len(paired_records(dataset)) > 0
     if config.identity.network == "auto":
         changes["identity.network"] = "train" if has_people and unshared else "none"
     if not has_people and (
-        config.identity.network == "train" or (config.task != "gan" and not config.recogniser.columns)
+        config.identity.network == "train" or (config.task == "recogniser" and not config.recogniser.columns)
     ):
         raise UserError(
             f"{dataset.path} has no person with two pictures, to train an identity network on. Make it again with "
@@ -82,7 +88,7 @@ def sides(config: Config) -> list[int]:
 def check_batches(config: Config, replicas: int) -> None:
     """Each device's share of a batch, and each part of that, must be whole stddev groups."""
     parts = replicas * config.schedule.accumulate
-    group = max(1, config.networks.mbstd_group_size) if config.task == "gan" else 1
+    group = max(1, config.networks.mbstd_group_size) if config.task != "recogniser" else 1
     for side in sides(config):
         batch = int(look_up(config.schedule.batch, side))
         share, rest = divmod(batch, parts)
@@ -105,6 +111,15 @@ def open_data(config: Config) -> Dataset:
     return Dataset(config.data.path)
 
 
+def what_it_learns(config: Config, dataset: Dataset) -> str:
+    if config.task == "recogniser":
+        return f"Learning: {', '.join(config.recogniser.columns) or 'identities'}"
+    factors = choose_factors(config.data.factors, dataset)
+    if config.task == "editor":
+        return f"Attributes: {', '.join(factor.name for factor in factors)}"
+    return f"Sliders: {summarise(factors)}"
+
+
 def dry_run(config: Config) -> str:
     """The settings as they would be used. Nothing is written, and a preset's own data set need not exist yet."""
     is_presets_own = config.data.path in {preset.data.path for preset in PRESETS.values()}
@@ -113,5 +128,4 @@ def dry_run(config: Config) -> str:
     dataset = Dataset(config.data.path)
     config, devices = resolve(config, dataset), Devices(config.precision)
     check_batches(config, devices.replicas)
-    factors = summarise(choose_factors(config.data.factors, dataset))
-    return f"{describe(config)}\nSliders: {factors}\nDevices: {devices}"
+    return f"{describe(config)}\n{what_it_learns(config, dataset)}\nDevices: {devices}"

@@ -13,12 +13,13 @@ from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.pipeline import mirror
 from ivi_tf.networks.layers import from_bytes
 from ivi_tf.networks.recogniser import RecogniserNetwork
-from ivi_tf.training.augment import shift
-from ivi_tf.training.losses import classification
+from ivi_tf.training.augment import draw_offsets, shift
+from ivi_tf.training.losses import classification, label_costs
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
 from ivi_tf.training.selection import as_seen, paired_records
-from ivi_tf.training.task import Phase, Task, Tensors
+from ivi_tf.training.task import Phase, Result, Task, Tensors
+from ivi_tf.training.transfer import take_over
 
 COSINE_SCALE = 12.0
 
@@ -31,11 +32,9 @@ class _RecogniserTask(Task):
         self.shape: dict[str, Any] = {"resolution": config.networks.resolution, "channels": dataset.channels}
         self.shape |= {"width": config.recogniser.width, "outputs": outputs}
         self.network = RecogniserNetwork(**self.shape, rng=np.random.default_rng([config.seed, 3]), dtype=policy)
+        if config.start_from:
+            take_over(Path(config.start_from), {"R": self.network})
         self.optimizers = [Adam("R", self.network, beta1=0.9)]
-
-    def draw_offsets(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        reach = 1.5 * self.shape["resolution"] / 32
-        return rng.uniform(-reach, reach, (count, 2)).astype(np.float32)
 
     def outputs(self, images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
         return self.network(shift(from_bytes(images), offsets))
@@ -63,13 +62,13 @@ class EmbedderTask(_RecogniserTask):
         images = self.dataset.images(partners, self.shape["resolution"])
         images = mirror(images, (rng.random(len(records)) < 0.5) & self.config.data.mirror)
         offsets = {
-            "offsets": self.draw_offsets(len(records), rng),
-            "partner_offsets": self.draw_offsets(len(records), rng),
+            "offsets": draw_offsets(len(records), self.shape["resolution"], rng),
+            "partner_offsets": draw_offsets(len(records), self.shape["resolution"], rng),
         }
         return {"partners": images, "people": people, **offsets}
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
-        def losses(batch: Tensors, _: Tensors) -> tuple[list[tf.Tensor], Tensors]:
+        def losses(batch: Tensors, _: Tensors) -> Result:
             images, offsets, people = (
                 tf.concat([batch[name] for name in names], 0)
                 for names in (("images", "partners"), ("offsets", "partner_offsets"), ("people", "people"))
@@ -104,16 +103,16 @@ class PredictorTask(_RecogniserTask):
         mean, deviation = np.array([spread or (0, 1) for spread in self.columns.values()], np.float32).T
         targets = (as_seen(self.table[records], list(self.columns), mirrored) - mean) / deviation.clip(1e-9)
         known = ~np.isnan(targets)
-        offsets = self.draw_offsets(len(records), rng)
+        offsets = draw_offsets(len(records), self.shape["resolution"], rng)
         return {"offsets": offsets, "targets": np.nan_to_num(targets), "known": known.astype(np.float32)}
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         measured = [spread is not None for spread in self.columns.values()]
 
-        def losses(batch: Tensors, _: Tensors) -> tuple[list[tf.Tensor], Tensors]:
+        def losses(batch: Tensors, _: Tensors) -> Result:
             outputs, targets = self.outputs(batch["images"], batch["offsets"]), batch["targets"]
             errors = 3 * tf.sqrt(tf.square(outputs - targets) + 0.1)
-            costs = tf.where(measured, errors, tf.nn.softplus(outputs) - targets * outputs)
+            costs = tf.where(measured, errors, label_costs(outputs, targets))
             loss = tf.reduce_mean(costs * batch["known"])
             return [loss], {"Loss/columns": loss}
 

@@ -104,3 +104,13 @@ def paired_records(dataset: Dataset) -> np.ndarray:
     records = dataset.training_indices[people[dataset.training_indices] >= 0]
     records = records[np.bincount(people[records])[people[records]] > 1]
     return records[np.argsort(people[records], kind="stable")]
+
+
+def counterparts(dataset: Dataset) -> np.ndarray | None:
+    """For each record of a data set of side-by-side pairs, its other half. None: the data set is of another kind."""
+    if dataset.identities is None or len(dataset.columns) != 1 or not dataset.names[0].startswith(("left/", "right/")):
+        return None
+    order, others = np.argsort(dataset.identities, kind="stable"), np.arange(len(dataset))
+    first = np.flatnonzero(np.diff(dataset.identities[order]) == 0)
+    others[order[first]], others[order[first + 1]] = order[first + 1], order[first]
+    return others

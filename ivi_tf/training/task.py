@@ -15,6 +15,7 @@ from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
 
 Tensors = Mapping[str, tf.Tensor]
+Result = tuple[list[tf.Tensor], dict[str, tf.Tensor]]  # Of `Phase.losses`.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Task(ABC):
 
     def provenance(self) -> dict[str, Any]:
         """Where a stored model came from."""
-        return {"preset": self.config.name, "data": self.dataset.path.resolve().name, "images": len(set(self.records))}
+        data = {"data": self.dataset.path.resolve().name, "framing": self.dataset.annotations.framing}
+        return {"preset": self.config.name, **data, "images": len(set(self.records))}
 
     @abstractmethod
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:

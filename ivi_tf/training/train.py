@@ -10,10 +10,10 @@ import tensorflow as tf
 from ivi_tf.config import Config, describe
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
-from ivi_tf.factors import summarise
 from ivi_tf.identity import Embedder
 from ivi_tf.training import plan, readout
 from ivi_tf.training.devices import Devices, share_cores
+from ivi_tf.training.editing import EditorTask
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
 from ivi_tf.training.recognition import EmbedderTask, PredictorTask
@@ -104,8 +104,7 @@ def _train(
             f"Training {config.name} on {len(set(task.records))} pictures of {config.networks.resolution} px "
             f"({devices}) in {folder}"
         )
-        if isinstance(task, GanTask):
-            reporter.say(f"Sliders: {summarise(task.factors)}")
+        reporter.say(plan.what_it_learns(config, dataset))
         progress = Loop(task, run, devices, reporter, minutes, on_snapshot).train(started, earlier)
         if devices.is_chief:
             run.finish(progress)
@@ -117,6 +116,8 @@ def _train(
 def _make_task(config: Config, dataset: Dataset, policy: str, embedder: Embedder | None, survey: Path | None) -> Task:
     if config.task == "gan":
         return GanTask(config, dataset, policy, embedder, survey)
+    if config.task == "editor":
+        return EditorTask(config, dataset, policy)
     return (PredictorTask if config.recogniser.columns else EmbedderTask)(config, dataset, policy)
 
 

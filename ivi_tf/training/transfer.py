@@ -36,6 +36,19 @@ def transfer(path: Path, generator: Generator, discriminator: Discriminator) -> 
     _copy(path, arrays, "D", discriminator)
 
 
+def take_over(path: Path, networks: Mapping[str, Network]) -> None:
+    """Copy an editor's or a recogniser's weights, but for those whose shapes follow from other labels or widths."""
+    arrays = storage.read(path).arrays
+    variables = {
+        f"{prefix}/{k}": v for prefix, network in networks.items() for k, v in network.named_variables().items()
+    }
+    fitting = [name for name, variable in variables.items() if name in arrays and arrays[name].shape == variable.shape]
+    if 2 * len(fitting) < len(variables):
+        raise UserError(f"{path} has other networks than this run. Use the preset, widths and resolution that it had.")
+    for name in fitting:
+        variables[name].assign(arrays[name])
+
+
 def _renamed(name: str, old: Layout, new: Layout) -> str:
     """ToRGB and FromRGB layers are numbered from the largest side, which may differ."""
     head, numbered, tail = name.partition("_lod")

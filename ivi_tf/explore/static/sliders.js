@@ -1,40 +1,6 @@
-// Names come from users' tables, so they enter the page only as text.
+import { Slider, add, ask, byId, model, newestOnly, panel } from "./controls.js";
 
 const NOTES = { unit: "Trained at zero (off) and at a length of 1 (on).", binary: "Trained at 0 and at 1." };
-const byId = (id) => document.getElementById(id);
-
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-function panel(title) {
-  const box = add(byId("controls"), "fieldset");
-  add(box, "legend", { textContent: title });
-  return box;
-}
-
-// It keeps its own value, which real units can take past the ends of the track or between its steps.
-class Slider {
-  constructor(box, name, low, high, start, onMove) {
-    this.digits = Math.max(0, 2 - Math.floor(Math.log10(high - low)));
-    this.start = start;
-    this.label = add(box, "label");
-    add(this.label, "span", { textContent: name });
-    this.input = add(this.label, "input", { type: "range", name, min: low, max: high, step: 10 ** -this.digits });
-    this.output = add(this.label, "output");
-    this.input.addEventListener("input", () => {
-      this.show(this.input.valueAsNumber);
-      onMove?.();
-      refresh();
-    });
-    this.show(start);
-  }
-
-  show(value) {
-    this.value = this.input.value = value;
-    this.output.textContent = value.toFixed(this.digits);
-  }
-}
 
 // A calibrated factor follows whichever was moved last: its real units or its parameters.
 class Factor {
@@ -56,6 +22,7 @@ class Factor {
     this.inUnits = inUnits;
     for (const slider of this.quantities) slider.label.classList.toggle("idle", !inUnits);
     for (const slider of this.parameters) slider.label.classList.toggle("idle", inUnits);
+    refresh();
   }
 
   reset() {
@@ -77,15 +44,12 @@ class Factor {
   }
 }
 
-async function draw() {
+const refresh = newestOnly(async () => {
   const values = Object.fromEntries(factors.flatMap((factor) => factor.settings()));
-  const response = await fetch("pictures", {
-    method: "POST",
+  const answer = await ask("pictures", {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ first, truncation: truncation.value, values }),
   });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
   answer.pictures.forEach(({ seed, name, data }, place) => {
     const link = Object.assign(people[place], { href: data, download: name });
     Object.assign(link.firstChild, { src: data, alt: `Seed ${seed}` });
@@ -93,27 +57,7 @@ async function draw() {
   });
   factors.forEach((factor, place) => factor.follow(answer.parameters[place]));
   byId("command").textContent = answer.command;
-}
-
-// One request at a time, always for the newest setting, so that a drag builds up no queue.
-let busy = false;
-let stale = false;
-async function refresh() {
-  stale = true;
-  if (busy) return;
-  busy = true;
-  while (stale) {
-    stale = false;
-    try {
-      await draw();
-      byId("problem").textContent = "";
-    } catch (error) {
-      const lost = error instanceof TypeError;
-      byId("problem").textContent = lost ? "No answer. Is `ivi explore` still running?" : error.message;
-    }
-  }
-  busy = false;
-}
+});
 
 function turnPage(by) {
   first += by * model.people;
@@ -121,9 +65,8 @@ function turnPage(by) {
   refresh();
 }
 
-const model = await (await fetch("model")).json();
 const factors = model.factors.map((factor) => new Factor(factor));
-const truncation = new Slider(panel("variety"), "truncation", 0, 1.5, 1);
+const truncation = new Slider(panel("variety"), "truncation", 0, 1.5, 1, refresh);
 const people = Array.from({ length: model.people }, () => {
   const link = add(byId("people"), "a");
   add(link, "img");
@@ -132,10 +75,8 @@ const people = Array.from({ length: model.people }, () => {
 });
 let first = 0;
 
-byId("path").textContent = model.path;
 byId("earlier").onclick = () => turnPage(-1);
 byId("later").onclick = () => turnPage(1);
-byId("copy").onclick = () => navigator.clipboard.writeText(byId("command").textContent);
 byId("reset").onclick = () => {
   factors.forEach((factor) => factor.reset());
   truncation.show(truncation.start);

@@ -1,0 +1,1 @@
+"""INIT: changing the attributes of existing pictures."""

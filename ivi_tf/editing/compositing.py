@@ -1,0 +1,48 @@
+"""Carrying an edit made at a model's resolution over to a photograph of any size."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from ivi_tf.networks.layers import fit_channels
+
+FEATHER = 1 / 12  # The share of the square over which a change fades out, where the photograph goes on beyond it.
+_FLAT = 8.0**2  # Below this variance, in levels, a neighbourhood says little about what happens to detail.
+
+
+def _detail_gain(small: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+    """[N, S, S, 1]: how much of the local contrast an edit keeps, by regression as in a guided filter. It is 1 where
+    nothing changes or hair is only recoloured, and 0 where something else is drawn, so that no ghost shows through."""
+
+    def local(x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.avg_pool2d(x, 3, 1, "SAME")
+
+    def covariance(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(local(a * b) - local(a) * local(b), -1, keepdims=True)
+
+    return tf.clip_by_value(local(1 + covariance(small, change) / (covariance(small, small) + _FLAT)), 0, 1)
+
+
+def _window(side: int, start: tf.Tensor, length: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
+    """[side]: along one axis, 1 except towards an edge of the square that is not the photograph's."""
+    rise = tf.minimum(tf.range(side, dtype=tf.float32) / max(1.0, FEATHER * side), 1.0)
+    return tf.where(start > 0, rise, 1.0) * tf.where(start + length < extent, rise[::-1], 1.0)
+
+
+def composite(photos: tf.Tensor, box: tf.Tensor, side: int, edit: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """uint8 [N, H, W, C] -> the same, with the square `box` (top, left, length) edited.
+
+    `edit` takes that square as float32 [N, side, side, C] in [0, 255], and returns the change to it. Only the change is
+    enlarged, so the photograph keeps its own detail.
+    """
+    (top, left, length), (_, height, width, _) = tf.unstack(box), tf.unstack(tf.shape(photos))
+    square = photos[:, top : top + length, left : left + length]
+    small = tf.image.resize(square, (side, side), "area")
+    window = _window(side, top, length, height)[:, None, None] * _window(side, left, length, width)[:, None]
+    change = fit_channels(edit(small), photos.shape[-1]) * window
+    loss = 1 - _detail_gain(small, change)
+    lost, added = (tf.image.resize(each, (length, length), "bicubic") for each in (loss, change + loss * small))
+    edited = tf.cast(tf.clip_by_value(tf.round(tf.cast(square, tf.float32) * (1 - lost) + added), 0, 255), tf.uint8)
+    rows = photos[:, top : top + length]
+    rows = tf.concat([rows[:, :, :left], edited, rows[:, :, left + length :]], 2)
+    return tf.concat([photos[:, :top], rows, photos[:, top + length :]], 1)

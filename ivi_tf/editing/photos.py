@@ -1,0 +1,136 @@
+"""Editing the photographs of a file, a folder or a zip."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ivi_tf import png, sheets
+from ivi_tf.data.parallel import cores
+from ivi_tf.data.pictures import (
+    BrokenPictureError,
+    SourceFile,
+    as_image,
+    as_picture,
+    colour_profile,
+    list_pictures,
+    read_picture,
+    without_ending,
+)
+from ivi_tf.editing.editor import Editor
+from ivi_tf.editing.views import heat_map
+from ivi_tf.errors import UserError, naming
+from ivi_tf.eyes import NoFaceError, check_detector
+from ivi_tf.framing import Eyes, training_eyes
+
+MOST_STRENGTHS = 21
+STRIP_SIDE = 1024  # The most that a picture in a strip measures.
+
+
+@dataclass(frozen=True)
+class Request:
+    editor: Editor
+    attributes: Mapping[str, float]
+    strength: float = 1.0
+    eyes: Eyes | None = None
+    model_eyes: Sequence[float] | None = None
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        return self.editor.attributes.changes(self.attributes, self.strength, 1)
+
+    def edit(self, photo: np.ndarray, share: float = 1.0) -> np.ndarray:
+        """One uint8 [H, W, C] photograph, at this share of the strength."""
+        return self.editor.apply(photo[None], np.float32(share) * self.changes, self.eyes, self.model_eyes)[0]
+
+    def recipe(self, content: bytes) -> str:
+        """Names the edit of the file with this content."""
+        setting = repr(((self.changes + 0).tolist(), self.eyes, self.model_eyes)).encode()
+        digests = (hashlib.sha256(each).hexdigest()[:16] for each in (setting, content))
+        return "model {}, setting {}, picture {}".format(self.editor.fingerprint, *digests)
+
+
+def _strip(request: Request, photo: np.ndarray, count: int) -> np.ndarray:
+    cells = [as_picture(request.edit(photo, share)) for share in np.linspace(0, 1, count)]
+    for cell in cells:
+        cell.thumbnail((STRIP_SIDE, STRIP_SIDE))
+    return as_image(sheets.grid(np.stack(list(map(as_image, cells))), count))
+
+
+def _recipe(request: Request, file: SourceFile) -> str:
+    with file.open() as stream:
+        return request.recipe(stream.read())
+
+
+def _targets(request: Request, source: Path, out: Path, endings: Sequence[str]) -> dict[SourceFile, list[Path]]:
+    """The files that each photograph becomes, once it is sure that none would replace something else."""
+    if out.is_file():
+        raise UserError(f"{out} is a file. Give a folder as --out.")
+    files = list_pictures(source)
+    if source.resolve() in out.resolve().parents:
+        files = [file for file in files if not Path(str(file)).resolve().is_relative_to(out.resolve())]
+    targets, owners = {}, dict[str, SourceFile]()
+    for file in files:
+        targets[file] = [out.joinpath(*f"{without_ending(file.name)}{ending}".split("/")) for ending in endings]
+        for path in targets[file]:
+            if (other := owners.setdefault(str(path).lower(), file)) != file:
+                raise UserError(f"{other} and {file} would both become {path}. Rename one of them.")
+            if path.exists():
+                if not file.zipped and path.samefile(str(file)):
+                    raise UserError(f"The edit of {file} would replace it. Choose another --out.")
+                png.check_replaceable(path, _recipe(request, file))
+    return targets
+
+
+def write_edits(
+    request: Request,
+    source: Path,
+    out: Path,
+    strip: int = 0,  # Also write <stem>.strip.png, with this many strengths from zero up.
+    heat: bool = False,  # Also write <stem>.heat.png.
+    skip_broken: bool = False,  # Pass over pictures that cannot be read, or in which no face is found.
+) -> tuple[int, int]:
+    """Write <stem>.png for each photograph. Returns how many there were, and how many of them needed no change."""
+    if not request.attributes:
+        names = request.editor.attributes.names
+        raise UserError(f"Say what to change, such as --set {names[0]}=1. The attributes are: {', '.join(names)}.")
+    if strip == 1 or strip > MOST_STRENGTHS:
+        raise UserError(f"A strip cannot have {strip} strength(s). Use 2 to {MOST_STRENGTHS}.")
+    request.changes  # noqa: B018  Refuses a bad request before any file is read.
+    if request.eyes is not None:
+        training_eyes(request.editor.framing, request.model_eyes)
+    targets = _targets(request, source, out, [".png", *[".strip.png"] * (strip > 0), *[".heat.png"] * heat])
+    if isinstance(request.eyes, str):
+        check_detector()
+    elif request.eyes is not None and len(targets) > 1:
+        raise UserError(f"{source} holds {len(targets)} pictures, and the eyes are those of one. Use --eyes auto.")
+
+    def write(file: SourceFile) -> bool | None:
+        try:
+            picture = read_picture(file)
+            with naming(file):
+                edited = request.edit(photo := as_image(picture))
+        except (BrokenPictureError, NoFaceError) as error:
+            if not skip_broken:
+                raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
+            tqdm.write(f"Skipped: {error}")
+            return None
+        views = [
+            edited,
+            *([_strip(request, photo, strip)] if strip else []),
+            *([heat_map(photo, edited)] if heat else []),
+        ]
+        recipe = _recipe(request, file)
+        for view, path in zip(views, targets[file], strict=True):
+            png.save(view, path, recipe, png.RETOUCHED, colour_profile(picture))
+        return bool((edited == photo).all())
+
+    # Each thread holds a whole photograph several times over.
+    with ThreadPoolExecutor(min(cores(), 4)) as pool:
+        results = list(tqdm(pool.map(write, targets), total=len(targets), unit="picture", disable=None, delay=1))
+    return len(results) - results.count(None), results.count(True)

@@ -1,0 +1,100 @@
+"""Scoring an editor, by STGAN's protocol: flip one attribute at a time, and ask a judge what it sees."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.data.parallel import batch_size, batches
+from ivi_tf.editing.editor import Editor
+from ivi_tf.editing.views import labelled_pictures
+from ivi_tf.errors import unknown
+from ivi_tf.evaluation import judges
+from ivi_tf.evaluation.msssim import ssim
+from ivi_tf.evaluation.quality import QUALITY_METRICS, check_quality, headline, measure_quality
+from ivi_tf.factors import Factor
+
+METRICS = ("edit", *QUALITY_METRICS)
+AT_ONCE = 3  # Attributes flipped together, for the harder accuracy.
+MOST_PIXELS = 2**28  # Of the pictures tried, which are held in memory.
+
+
+def psnr(a: np.ndarray, b: np.ndarray) -> float:
+    """Of the mean squared error over all the pictures, so that untouched ones do not make it infinite. At most 100."""
+    total = sum(np.square(x.astype(np.int32) - y).sum() for x, y in zip(a, b, strict=True))
+    return 10 * math.log10(255**2 / max(total / a.size, 255**2 / 1e10))
+
+
+class EditorEvaluator:
+    """As `Evaluator`, for editors."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        resolution: int,
+        factors: Sequence[Factor],
+        metrics: Sequence[str] = (),  # Empty: edit and kid.
+        count: int = 10_000,  # The most pictures to edit.
+        backbone: str = "inception",
+        identity_judge: str = "",  # Not used.
+    ) -> None:
+        self.dataset, self.resolution, self.factors, self.backbone = dataset, resolution, factors, backbone
+        self.count, self.metrics = min(count, MOST_PIXELS // resolution**2), list(metrics) or ["edit", "kid"]
+        for name in (name for name in self.metrics if name not in METRICS):
+            raise unknown("metric for an editor", name, METRICS)
+        self.quality = [name for name in self.metrics if name != "edit"]
+        if self.quality:
+            check_quality(dataset, resolution, self.quality, self.count, backbone)
+        if "edit" in self.metrics:
+            self.judge = judges.column_judge(dataset, resolution, [factor.columns[0] for factor in factors])
+
+    def __call__(self, editor: Editor) -> dict[str, Any]:
+        images, labels = labelled_pictures(editor, self.dataset, self.count)
+        results: dict[str, Any] = {"left_out": {}, "summary": {}}
+        if "edit" in self.metrics:
+            results["edit"] = self._measure(editor, images, labels)
+            results["judge"] = judges.held_out_scores(self.judge, self.dataset)
+            results["summary"] |= results["edit"]["means"]
+        if self.quality:
+            changes = self._draw_changes(editor, labels, 1)
+            results["quality"] = measure_quality(
+                lambda numbers: editor.apply(images[numbers], changes[numbers]),
+                *(self.dataset, self.resolution, self.quality, len(images), self.backbone),
+            )
+            results["summary"] |= headline(results["quality"])
+        return results
+
+    def _measure(self, editor: Editor, images: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        before, rows = self._judged(images), dict[str, Any]()
+        for place, (name, only) in enumerate(zip(editor.attributes.names, np.eye(labels.shape[1]), strict=True)):
+            edited = editor.apply(images, ((1 - 2 * labels) * only).astype(np.float32))
+            after, others = self._judged(edited), only + editor.attributes.rivals[place] == 0
+            rows[name] = {"accuracy": float(np.mean(after[:, place] != labels[:, place]))}
+            rows[name] |= {"damage": float(np.mean((after != before)[:, others]))} if others.any() else {}
+            rows[name] |= {"PSNR": psnr(edited, images)}
+        means = {
+            f"edit {measure}": float(np.mean(values))
+            for measure in ("accuracy", "damage", "PSNR")
+            if (values := [row[measure] for row in rows.values() if measure in row])
+        }
+        if labels.shape[1] >= AT_ONCE:
+            changes = self._draw_changes(editor, labels, AT_ONCE)
+            as_asked = self._judged(editor.apply(images, changes)) == (changes > 0)
+            means[f"edit accuracy, {AT_ONCE} at once"] = float(as_asked[changes != 0].mean())
+        same = editor.apply(images, 2 * labels - 1)
+        parts = zip(*(batches(each, batch_size(self.resolution)) for each in (same, images)), strict=True)
+        means["no-change PSNR"] = psnr(same, images)
+        means["no-change SSIM"] = float(np.concatenate([ssim(*pair) for pair in parts]).mean())
+        partition = "test" if len(self.dataset.test_indices) else "training"
+        return {"partition": partition, "count": len(images), "attributes": rows, "means": means}
+
+    def _judged(self, images: np.ndarray) -> np.ndarray:
+        found = self.judge.predict(images)
+        return np.stack([(found[factor.columns[0]] > 0.5) != factor.negated for factor in self.factors], 1)
+
+    @staticmethod
+    def _draw_changes(editor: Editor, labels: np.ndarray, count: int) -> np.ndarray:
+        path = editor.attributes.draw_path(labels, np.full(len(labels), count), 1, np.random.default_rng(0))
+        return path[:, 0] - labels

@@ -1,0 +1,110 @@
+"""Finding, in a photograph, the square that is framed like a model's training pictures."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+from ivi_tf.data.celeba import ALIGNED_CROP, ALIGNED_SIZE
+from ivi_tf.data.pictures import as_picture
+from ivi_tf.errors import UserError
+from ivi_tf.eyes import find_eyes
+
+# Where the eyes lie, by a data set's framing: x and y of each, in fractions of the side.
+EYES = {"celeba": (0.348, 0.426, 0.652, 0.426), "celeba_hq": (0.377, 0.473, 0.623, 0.473)}
+_LARGEST_SQUARE = 4  # Times the photograph's longer side.
+
+Eyes = Sequence[float] | str  # x and y of each eye in pixels, the one on the picture's left first; or "auto".
+
+
+def usual_square(height: tf.Tensor | int, width: tf.Tensor | int, framing: str) -> tf.Tensor:
+    """Top, left and length of what a data set would keep of such a picture: its central square, unless the model is
+    CelebA's and the picture has the shape of an aligned CelebA one."""
+    length = tf.minimum(height, width)
+    central = tf.stack([(height - length) // 2, (width - length) // 2, length])
+    if framing != "celeba":
+        return central
+    is_aligned = tf.abs(height * ALIGNED_SIZE[0] - width * ALIGNED_SIZE[1]) < ALIGNED_SIZE[0]
+    return tf.where(
+        is_aligned & (width >= ALIGNED_SIZE[0] // 4), tf.constant(ALIGNED_CROP) * width // ALIGNED_SIZE[0], central
+    )
+
+
+def training_eyes(framing: str, given: Sequence[float] | None) -> Sequence[float]:
+    """Where a model's training pictures have their eyes."""
+    if given is None and framing not in EYES:
+        raise UserError(
+            "This model does not record where the eyes lie in its training pictures. Give that as --model_eyes, in "
+            "fractions of their side, such as 0.35,0.43,0.65,0.43."
+        )
+    eyes = EYES[framing] if given is None else given
+    _points(eyes, 1, 1)
+    return eyes
+
+
+def _points(eyes: Eyes, width: float, height: float) -> tuple[complex, complex]:
+    """As complex numbers, which a product turns and scales."""
+    if isinstance(eyes, str) or np.shape(eyes) != (4,):
+        raise UserError(f"The eyes cannot be {eyes}. Give four numbers: x and y of the left eye, then of the right.")
+    left, right = complex(*eyes[:2]), complex(*eyes[2:])
+    if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in (left, right)):
+        raise UserError(f"The eyes {list(eyes)} are not within {width} x {height}. Count from the top left corner.")
+    if abs(right - left) < min(width, height) / 1000:
+        raise UserError(f"The eyes {list(eyes)} lie on one spot. Give x and y of the left eye, then of the right.")
+    # Which eye is "left" is easily mistaken, and faces are seldom upside down.
+    return (right, left) if (right - left).real < -abs((right - left).imag) else (left, right)
+
+
+def _warp(plane: Image.Image, size: tuple[int, int], origin: complex, step: complex) -> np.ndarray:
+    """The picture whose point z is `plane`'s origin + step * z."""
+    matrix = (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
+    return np.asarray(plane.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A square of a photograph, at any angle and at the photograph's own scale."""
+
+    corner: complex
+    step: complex  # One pixel along its top edge.
+    length: int
+
+    @classmethod
+    def around(cls, photo: np.ndarray, eyes: Eyes, model_eyes: Sequence[float]) -> "Frame":
+        """The square in which the photograph's eyes lie where `model_eyes` says."""
+        height, width = photo.shape[:2]
+        left, right = _points(find_eyes(photo) if isinstance(eyes, str) and eyes == "auto" else eyes, width, height)
+        model_left, model_right = _points(model_eyes, 1, 1)
+        edge = (right - left) / (model_right - model_left)
+        if abs(edge) > _LARGEST_SQUARE * max(height, width):
+            raise UserError("With these eyes the face would be far larger than the photograph. Check their positions.")
+        length = max(4, round(abs(edge)))
+        return cls(left - edge * model_left, edge / length, length)
+
+    def _bounds(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of the pixels that it touches, with room for interpolation."""
+        corners = self.corner + self.step * self.length * np.array([0, 1, 1j, 1 + 1j])
+        low, high = (np.array([pick(corners.real), pick(corners.imag)]) for pick in (np.min, np.max))
+        return (*(math.floor(x) - 4 for x in low), *(math.ceil(x) + 4 for x in high))  # type: ignore[return-value]
+
+    def cut(self, photo: np.ndarray, margin: int = 0) -> np.ndarray:
+        """uint8 [length + 2 margin, the same, C]. Beyond the photograph, its edge goes on."""
+        left, top, right, bottom = self._bounds()
+        region = photo.take(range(top, bottom), 0, mode="clip").take(range(left, right), 1, mode="clip")
+        size, origin = self.length + 2 * margin, self.corner - complex(left, top) - self.step * margin * (1 + 1j)
+        return _warp(as_picture(region), (size, size), origin, self.step).reshape(size, size, -1)
+
+    def add(self, photo: np.ndarray, change: np.ndarray) -> np.ndarray:
+        """The photograph, with a change [length, length, C] to the square."""
+        left, top, right, bottom = np.clip(self._bounds(), 0, photo.shape[1::-1] * 2).tolist()
+        size, origin = (right - left, bottom - top), (complex(left, top) - self.corner) / self.step
+        result = photo.copy()
+        for channel, plane in enumerate(np.moveaxis(change, 2, 0)):
+            moved = _warp(Image.fromarray(plane.astype(np.float32)), size, origin, 1 / self.step)
+            result[top:bottom, left:right, channel] = np.rint(photo[top:bottom, left:right, channel] + moved).clip(
+                0, 255
+            )
+        return result

@@ -1,0 +1,107 @@
+"""INIT's editor as a task of the training loop."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from ivi_tf import sheets, storage
+from ivi_tf.config import Config
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.data.pipeline import mirror
+from ivi_tf.editing.design import Design
+from ivi_tf.editing.editor import Editor
+from ivi_tf.editing.views import attribute_sheet
+from ivi_tf.networks.layout import Layout
+from ivi_tf.training import augment
+from ivi_tf.training.editing_objective import EditingObjective
+from ivi_tf.training.optimizer import Adam
+from ivi_tf.training.schedule import Moment, Stage
+from ivi_tf.training.selection import choose_factors, choose_records, counterparts, label_table
+from ivi_tf.training.task import Phase, Task, Tensors
+from ivi_tf.training.transfer import take_over
+
+CANDIDATES = 32  # A real partner is the nearest of this many. More would show a rare domain's few pictures too often.
+
+
+class EditorTask(Task):
+    def __init__(self, config: Config, dataset: Dataset, policy: str) -> None:
+        super().__init__(config, dataset)
+        self.factors, editing = choose_factors(config.data.factors, dataset), config.editing
+        layout = Layout(config.networks, dataset.channels, self.factors)
+        self.design = Design(layout, editing.networks, editing.width, config.recogniser.width, editing.exclusive)
+        self.records = choose_records(config, dataset, self.factors)
+        self.table = label_table(self.factors, dataset)
+        self.counterparts = counterparts(dataset) if editing.pair_weight else None
+        # For each attribute, the records without it and then those with it.
+        self.sorted = self.records[np.argsort(self.table[self.records].T, 1, kind="stable")]
+        self.without = (self.table[self.records] == 0).sum(0)
+        rng = np.random.default_rng([config.seed, 3])
+        self.networks = {
+            "D": self.design.discriminator(rng, policy),
+            "G": self.design.generator(rng, policy),
+            "R": self.design.reader(rng, policy),
+        }
+        if config.start_from:
+            take_over(Path(config.start_from), self.networks)
+        self.averages = {"G": self.design.generator(None), "R": self.design.reader(None)}
+        self.optimizers = [
+            Adam(name, network, momentum, self.averages.get(name))
+            for (name, network), momentum in zip(self.networks.items(), (0.0, 0.5, 0.9), strict=True)
+        ]
+        self.live = {"augment_probability": tf.Variable(0.0, trainable=False)} if config.data.augment == "on" else {}
+
+    def state(self) -> dict[str, tf.Variable]:
+        return super().state() | self.live
+
+    def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        count, editing, labels = len(records), self.config.editing, self.table[records]
+        flips = rng.integers(1, editing.most_changes + 1, count)
+        path = self.design.attributes.draw_path(labels, flips, editing.stages, rng)
+        if self.counterparts is None:
+            partners = np.stack([self._partners(labels, wanted, rng) for wanted in path.swapaxes(0, 1)], 1)
+        else:
+            partners = self.counterparts[records, None]
+        side = self.design.layout.resolution
+        batch = {
+            "labels": labels,
+            "path": path,
+            "partners": np.stack([mirror(self.dataset.images(each, side), mirrored) for each in partners.T], 1),
+            "partner_labels": self.table[partners],
+            "offsets": augment.draw_offsets(count, self.design.reader_side, rng),
+        }
+        return batch | {f"{role}_augment": augment.draw(count, rng) for role in ("real", "fake") if self.live}
+
+    def _partners(self, labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each edit, a real picture like the one asked for. Edits ask for glasses far more often than people wear
+        them, and a discriminator shown reals at random would take glasses for the mark of a fake."""
+        changed, total = wanted != labels, len(self.records)
+        sizes = np.where(wanted == 1, total - self.without, self.without)
+        rarest, rows = np.argmin(np.where(changed & (sizes > 0), sizes, total + 1), 1), np.arange(len(labels))
+        first = np.where(wanted == 1, self.without, 0)[rows, rarest]
+        places = first[:, None] + (rng.random((len(labels), CANDIDATES)) * sizes[rows, rarest, None]).astype(int)
+        candidates = self.sorted[rarest[:, None], places % total]
+        distances = ((self.table[candidates] != wanted[:, None]) * (1 + 2 * changed[:, None])).sum(2)
+        return candidates[rows, distances.argmin(1)]
+
+    def phases(self, stage: Stage) -> Sequence[Phase]:
+        for_d, probability = self.optimizers[0], self.live.get("augment_probability")
+        objective = EditingObjective(self.config, self.design, self.networks, probability, for_d.loss_scale)
+
+        def after(scalars: Tensors) -> None:
+            if probability is not None:
+                augment.steer(probability, scalars, stage.batch)
+
+        phases = [Phase(self.optimizers, objective.for_all, after)]
+        if self.config.loss.penalty == "r1":
+            phases.append(Phase([for_d], objective.r1, interval=self.config.loss.penalty_interval))
+        return phases
+
+    def save_model(self, folder: Path, moment: Moment) -> None:
+        networks = self.networks | self.averages
+        arrays = {key: array for name, network in networks.items() for key, array in network.arrays(name).items()}
+        storage.write(folder, "editor", {"design": self.design.to_json(), "provenance": self.provenance()}, arrays)
+
+    def preview(self, snapshot: Path, folder: Path) -> None:
+        sheets.save(attribute_sheet(Editor(snapshot), self.dataset), folder / "samples" / f"{snapshot.name}.png")
