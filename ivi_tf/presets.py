@@ -136,7 +136,7 @@ _add(
     None,
     task="editor",
     networks={"resolution": 256, "mbstd_group_size": 0},
-    loss={"adversarial": "non_saturating", "penalty": "r1", "penalty_weight": 0.3},
+    loss={"adversarial": "non_saturating", "penalty": "r1", "penalty_weight": 0.1},
     schedule={
         "total_kimg": 3200,
         "batch": 16,

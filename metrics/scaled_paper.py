@@ -15,6 +15,7 @@ import numpy as np
 from control import print_table
 from scipy.optimize import least_squares
 
+import ivi_tf
 from ivi_tf import sheets
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation import control, judges, pose
@@ -45,8 +46,8 @@ SCALED = {
 }
 
 
-def trained(preset: str, data: str, folder: Path, kimg: float, changes: dict[str, Any]) -> Model:
-    return Model(train(load_config(preset, {"data.path": data, "schedule.total_kimg": kimg, **changes}), folder))
+def trained(preset: str, data: str, folder: Path, kimg: float, changes: dict[str, Any]) -> Any:
+    return ivi_tf.load(train(load_config(preset, {"data.path": data, "schedule.total_kimg": kimg, **changes}), folder))
 
 
 def table1(data: str, out: str, kimg: str = "60") -> None:

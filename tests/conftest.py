@@ -1,5 +1,6 @@
 import os
 
+import editors
 import pytest
 from tiny import tiny_config
 
@@ -29,3 +30,16 @@ def run_folder(rendered, tmp_path_factory):
     from ivi_tf.training.train import train
 
     return train(tiny_config(rendered), tmp_path_factory.mktemp("runs") / "run")
+
+
+@pytest.fixture(scope="session")
+def patches(tmp_path_factory):
+    return editors.create_patches(tmp_path_factory.mktemp("data") / "patches")
+
+
+@pytest.fixture(scope="session")
+def editor_folder(patches, tmp_path_factory):
+    """An editor that has learnt those patches. Tests must not change it."""
+    from ivi_tf.training.train import train
+
+    return train(tiny_config(patches, "init_fast", editors.SETTINGS), tmp_path_factory.mktemp("runs") / "editor")

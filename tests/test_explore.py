@@ -2,10 +2,13 @@ import base64
 import shlex
 import shutil
 import threading
+from contextlib import contextmanager
 
 import pytest
+from editors import photograph
 from served import calibrated_copy
 
+import ivi_tf
 from ivi_tf import UserError
 from ivi_tf.cli.main import main
 
@@ -24,12 +27,18 @@ def client(model):
     return server.make_app(model).test_client()
 
 
-@pytest.fixture(scope="module")
-def listening(model):
+@contextmanager
+def serving(model):
     running = server.listen(model)
     threading.Thread(target=running.serve_forever, daemon=True).start()
     yield running
     running.shutdown()
+
+
+@pytest.fixture(scope="module")
+def listening(model):
+    with serving(model) as running:
+        yield running
 
 
 @pytest.fixture
@@ -108,3 +117,36 @@ def test_in_a_browser(listening, browser, tmp_path, monkeypatch):
     wait_for("--seeds 6-11 --out")
     fetched = browser.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
     assert all(name.startswith(address) for name in fetched) and not browser.get_log("browser")
+
+
+def test_editing_in_a_browser(editor_folder, browser, tmp_path, monkeypatch):
+    from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.select import Select
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    def find(selector):
+        return wait.until(lambda _: browser.find_element("css selector", selector))
+
+    def wait_for(selector, text):
+        wait.until(lambda _: text in find(selector).text)
+
+    wait = WebDriverWait(browser, 20, 0.05)
+    photograph(tmp_path / "it's me.png", size=(900, 700))
+    (tmp_path / "notes.png").write_text("not a picture")
+    with serving(ivi_tf.load(editor_folder)) as running:
+        browser.get(f"http://127.0.0.1:{running.port}/")
+        Select(find("[name=Black_Hair]")).select_by_visible_text("add")
+        find("#file").send_keys(str(tmp_path / "notes.png"))
+        wait_for("#problem", "notes.png cannot be read as a picture")
+        find("#file").send_keys(str(tmp_path / "it's me.png"))
+        wait_for("#command", "--set Black_Hair=1")
+        Select(find("[name=Blond_Hair]")).select_by_visible_text("add")
+        for across in (-20, 20):
+            ActionChains(browser).move_to_element_with_offset(find("#original"), across, 0).click().perform()
+        wait_for("#command", "me.png' --set Blond_Hair=1 --eyes 40")
+        find("#download").click()
+        downloaded = tmp_path / "downloads" / "it's me.png"
+        wait.until(lambda _: downloaded.exists() and downloaded.stat().st_size)
+    monkeypatch.chdir(tmp_path)
+    main(shlex.split(find("#command").text)[1:])
+    assert downloaded.read_bytes() == (tmp_path / "edited" / downloaded.name).read_bytes()

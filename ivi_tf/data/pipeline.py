@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf.data.dataset import Dataset
+from ivi_tf.errors import UserError
 
 Arrays = dict[str, np.ndarray]
 
@@ -58,8 +59,14 @@ class Stream:
         example = self._shares(seen, local, replicas)
         parts = tf.nest.flatten(example)
 
+        failures: dict[int, Exception] = {}  # By step. TensorFlow would bury them in errors of its own.
+
         def read(step: np.int64) -> list[np.ndarray]:
-            return tf.nest.flatten(self._shares(seen + int(step) * self.size, local, replicas))
+            try:
+                return tf.nest.flatten(self._shares(seen + int(step) * self.size, local, replicas))
+            except (UserError, OSError) as error:
+                failures[int(step)] = error
+                return parts
 
         def load(step: tf.Tensor) -> list[tf.Tensor]:
             values = tf.numpy_function(read, [step], [tf.as_dtype(part.dtype) for part in parts])
@@ -70,6 +77,8 @@ class Stream:
         options = tf.data.Options()
         options.autotune.enabled = False
         counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load))
-        for values in counted.prefetch(2).with_options(options):
+        for step, values in enumerate(counted.prefetch(2).with_options(options)):
+            if step in failures:
+                raise failures[step]
             shares = tf.nest.pack_sequence_as(example, values)
             yield distribute(lambda context, shares=shares: shares[context.replica_id_in_sync_group])

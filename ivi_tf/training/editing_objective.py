@@ -13,6 +13,7 @@ from ivi_tf.training.task import Result, Tensors
 
 MARGIN = 1.0  # In logits. An edit that only just convinces our own reader would not convince another.
 KEEPING = 0.5  # The weight of an attribute that is to stay as it is, beside one that is to change.
+_PER_HOP = ("path", "partners", "partner_labels")  # The parts of a batch that are [N, hops, ...].
 
 
 def _per_sample(values: tf.Tensor) -> tf.Tensor:
@@ -37,33 +38,35 @@ class EditingObjective:
 
     def for_all(self, batch: Tensors, _: Tensors) -> Result:
         """The discriminator's loss, the generator's and the reader's. Each hop edits the last one's picture, and is
-        judged against its own labels."""
-        sources, labels, editing = from_bytes(batch["images"]), batch["labels"], self.editing
+        then judged as a sample of its own, against its own labels."""
+        sources, editing = from_bytes(batch["images"]), self.editing
         read = self._read(sources, batch)
-        images, present, hops, taken = sources, labels, [], []
+        images, present, hops = sources, batch["labels"], []
         for hop, wanted in enumerate(tf.unstack(batch["path"], axis=1)):
-            images, terms = self._hop(images, present, wanted, tf.stop_gradient(tf.sigmoid(read)), batch, hop)
-            hops.append(terms)
-            taken.append(tf.reduce_max(tf.abs(wanted - present), 1))
-            present = wanted
-        terms = {name: tf.concat([each[name] for each in hops], 0) for name in hops[0]}
-        shares = tf.linalg.normalize(tf.concat(taken, 0), 1)[0]
+            edit = self.generator(given := tf.stop_gradient(images), present, wanted)
+            samples = {name: value[:, hop] if name in _PER_HOP else value for name, value in batch.items()}
+            samples |= {"given": given, "edited": edit.images, "rebuilt": edit.rebuilt}
+            samples |= {"read": tf.stop_gradient(tf.sigmoid(read)), "taken": tf.reduce_max(tf.abs(wanted - present), 1)}
+            hops.append(samples)
+            images, present = tf.clip_by_value(edit.images, -1, 1), wanted
+        samples = tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *hops)
+        terms, shares = self._terms(samples), samples["taken"] / tf.reduce_sum(samples["taken"])
         weights = losses.importance(terms["fake_scores"], terms["real_scores"], shares, editing.weighting)
         scalars = {f"Loss/{name}": tf.reduce_sum(shares * values) for name, values in terms.items()}
-        scalars["Loss/G"] = tf.reduce_sum(weights * terms["adversarial"]) + tf.add_n(
-            [
-                editing.attribute_weight * scalars["Loss/attributes"],
-                (editing.pair_weight or editing.change_weight) * scalars["Loss/distance"],
-                editing.self_weight * scalars["Loss/self"],
-            ]
+        scalars["Loss/G"] = (
+            tf.reduce_sum(weights * terms["adversarial"])
+            + editing.attribute_weight * scalars["Loss/attributes"]
+            + (editing.pair_weight or editing.change_weight) * scalars["Loss/distance"]
+            + editing.self_weight * scalars["Loss/self"]
         )
         if editing.cycle_weight:
-            scalars["Loss/cycle"] = tf.reduce_mean(tf.abs(self.generator(images, present, labels).images - sources))
+            returned = self.generator(images, present, batch["labels"]).images
+            scalars["Loss/cycle"] = tf.reduce_mean(tf.abs(returned - sources))
             scalars["Loss/G"] += editing.cycle_weight * scalars["Loss/cycle"]
-        scalars["Loss/R"] = losses.classification(read, labels, one_hot=False)
+        scalars["Loss/R"] = losses.classification(read, batch["labels"], one_hot=False)
         scalars["Weights/effective_share"] = tf.reduce_sum(tf.square(shares)) / tf.reduce_sum(tf.square(weights))
         if self.probability is not None:
-            scalars |= augment.watch(hops[0]["real_scores"], hops[0]["fake_scores"], self.probability)
+            scalars |= augment.watch(terms["real_scores"], terms["fake_scores"], self.probability)
         return [scalars[f"Loss/{name}"] for name in "DGR"], scalars
 
     def r1(self, batch: Tensors, _: Tensors) -> Result:
@@ -73,39 +76,41 @@ class EditingObjective:
         )
         return losses.lazy_r1(slopes, self.loss, self.design.layout.resolution)
 
-    def _hop(
-        self, images: tf.Tensor, present: tf.Tensor, wanted: tf.Tensor, read: tf.Tensor, batch: Tensors, hop: int
-    ) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
-        """The edited pictures, and each sample's terms [N]. `read`: the probabilities of the sources' attributes."""
-        edit, partners = self.generator(images, present, wanted), from_bytes(batch["partners"][:, hop])
-        fakes, reals = tf.clip_by_value(edit.images, -1, 1), self._shown(partners, batch, "real")
-        real_labels = batch["partner_labels"][:, hop]
-        on_reals: Verdict = self.discriminator(reals, real_labels)
-        on_fakes: Verdict = self.discriminator(self._shown(fakes, batch, "fake"), wanted)
-        for_d = _per_sample(tf.nn.softplus(-on_reals.scores) + tf.nn.softplus(on_fakes.scores))
-        readings = [self._read(fakes, batch)]
-        if on_reals.readout.shape[1]:
-            for_d += tf.reduce_sum(losses.label_costs(on_reals.readout, real_labels), 1)
-            readings.append(on_fakes.readout)
-        else:  # With no head that reads the labels, only reals with wrong ones make it heed them.
-            for_d += _per_sample(tf.nn.softplus(self.discriminator(reals, batch["labels"]).scores)) / 2
-        return fakes, {
-            "D": for_d,
-            "real_scores": _per_sample(on_reals.scores),
+    def _terms(self, samples: Tensors) -> dict[str, tf.Tensor]:
+        """Each one's value [N] for each edit."""
+        partners, fakes = from_bytes(samples["partners"]), tf.clip_by_value(samples["edited"], -1, 1)
+        on_fakes: Verdict = self.discriminator(self._shown(fakes, samples, "fake"), samples["path"])
+        for_reals, real_scores = self._judge_reals(self._shown(partners, samples, "real"), samples)
+        readings = [self._read(fakes, samples), *([on_fakes.readout] if self.design.networks == "quick" else [])]
+        anchors = partners if self.editing.pair_weight else samples["given"]
+        return {
+            "D": for_reals + _per_sample(tf.nn.softplus(on_fakes.scores)),
+            "real_scores": _per_sample(real_scores),
             "fake_scores": _per_sample(on_fakes.scores),
             "adversarial": _per_sample(tf.nn.softplus(-on_fakes.scores)),
-            "attributes": tf.reduce_mean([self._misread(each, batch["labels"], wanted, read) for each in readings], 0),
-            "distance": _per_sample(tf.abs(edit.images - (partners if self.editing.pair_weight else images))),
-            "self": _per_sample(tf.abs(edit.rebuilt - tf.stop_gradient(images))),
+            "attributes": tf.reduce_mean([self._misread(logits, samples) for logits in readings], 0),
+            "distance": _per_sample(tf.abs(samples["edited"] - anchors)),
+            "self": _per_sample(tf.abs(samples["rebuilt"] - samples["given"])),
         }
 
-    def _misread(self, logits: tf.Tensor, labels: tf.Tensor, wanted: tf.Tensor, read: tf.Tensor) -> tf.Tensor:
+    def _judge_reals(self, reals: tf.Tensor, samples: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """The discriminator's cost [N], and its scores."""
+        labels = samples["partner_labels"]
+        if self.design.networks == "quick":
+            scores, _, readout = self.discriminator(reals, labels)
+            return tf.nn.softplus(-scores) + tf.reduce_sum(losses.label_costs(readout, labels), 1), scores
+        # With no head that reads the labels, only reals with wrong ones make it heed them.
+        both = self.discriminator(tf.concat([reals, reals], 0), tf.concat([labels, samples["labels"]], 0))
+        scores, mislabelled = tf.split(both.scores, 2)
+        return _per_sample(tf.nn.softplus(-scores) + tf.nn.softplus(mislabelled) / 2), scores
+
+    def _misread(self, logits: tf.Tensor, samples: Tensors) -> tf.Tensor:
         """[N]. A changed attribute must read as asked. The others must read as they did, which their labels may not,
         except for a changed one's rivals: hair that is no longer black has to be some other colour."""
-        change = wanted - labels
+        change = samples["path"] - samples["labels"]
         is_free = tf.matmul(tf.nn.relu(-change), self.design.attributes.rivals) > 0
         weights = tf.where(change != 0, 1.0, tf.where(is_free, 0.0, KEEPING))
-        costs = losses.label_costs(logits - MARGIN * change, tf.where(change != 0, wanted, read))
+        costs = losses.label_costs(logits - MARGIN * change, tf.where(change != 0, samples["path"], samples["read"]))
         return tf.reduce_sum(weights * costs, 1)
 
     def _read(self, images: tf.Tensor, batch: Tensors) -> tf.Tensor:

@@ -83,7 +83,7 @@ class Loop:
                 if is_new_stage := moment.stage != traced:
                     traced, step = moment.stage, Step(self.task, moment.stage, self.devices)
                     batches = self._stream(moment).batches(progress.images, self.devices.strategy)
-                self.pending.append(step(progress.steps, next(batches), self.task.controls(moment)))
+                self.pending.append(step(progress.steps, self._next(batches, moment), self.task.controls(moment)))
                 progress.images += moment.stage.batch
                 progress.steps += 1
                 progress.seconds, stop = self.devices.agree(time.monotonic() - origin, len(signals))
@@ -137,6 +137,15 @@ class Loop:
     def _stream(self, moment: Moment) -> Stream:
         task, stage, config = self.task, moment.stage, self.config
         return Stream(task.dataset, task.records, task.draw, stage.side, stage.batch, config.seed, config.data.mirror)
+
+    def _next(self, batches: Iterator[Tensors], moment: Moment) -> Tensors:
+        """If the data set turns out to be damaged, or is taken away, the work so far is saved first."""
+        try:
+            return next(batches)
+        except (UserError, OSError):
+            if self.progress.steps > self.first.steps:
+                self._save(moment, snapshot=False)
+            raise
 
     def _digest(self) -> None:
         """Fetch the scalars of the steps since last time, and stop if they show that the run has diverged."""

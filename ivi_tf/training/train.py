@@ -16,6 +16,7 @@ from ivi_tf.training.devices import Devices, share_cores
 from ivi_tf.training.editing import EditorTask
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
+from ivi_tf.training.memory import limit_tensors
 from ivi_tf.training.recognition import EmbedderTask, PredictorTask
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run, next_folder
@@ -36,10 +37,11 @@ def train(
     dataset = plan.open_data(config)
     config = plan.resolve(config, dataset)
     share_cores(config)
+    limit_tensors()
     devices = Devices(config.precision)
     if devices.workers > 1 and out is None:
         raise UserError("Several workers need --out: one folder that all of them can read.")
-    plan.check_batches(config, devices.replicas)
+    plan.check_devices(config, devices)
     embedder = None
     if config.identity.network not in ("none", "train"):
         with devices.strategy.scope():

@@ -1,0 +1,165 @@
+"""Using an editor: from Python, from the command line and from a SavedModel."""
+
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from editors import photograph, pictures
+from PIL import Image, ImageCms
+
+import ivi_tf
+from ivi_tf import png
+from ivi_tf.cli.main import main
+from ivi_tf.errors import UserError
+from ivi_tf.export import export
+
+BAR = "_b_Bar_b_"
+
+
+@pytest.fixture(scope="module")
+def editor(editor_folder):
+    return ivi_tf.load(editor_folder)
+
+
+def edit(editor, source, out, *flags):
+    main(["edit", str(editor.folder), str(source), "--out", str(out), *(flags or ("--set", f"{BAR}=1"))])
+
+
+def opened(path):
+    with Image.open(path) as picture:
+        return np.asarray(picture)
+
+
+def test_it_draws_what_is_asked_and_leaves_the_rest(editor):
+    plain = pictures([[0, 0, 0]] * 4, seed=1)
+    change = editor.edit(plain, **{BAR: 1}).astype(int) - plain
+    assert change[:, 10:13, 4:12].mean() > 30 and np.abs(change[:, :7]).mean() < 8
+
+
+def test_what_is_already_so_is_left_exactly_alone(editor, tmp_path):
+    photo = photograph(tmp_path / "a.png", (0, 1, 1))
+    assert [round(float(each)) for each in editor.read(photo).values()] == [0, 1, 1]
+    assert (editor.edit(photo, Blond_Hair=1, Black_Hair=0, **{BAR: 1}) == photo).all()
+    assert (editor.edit(photo, strength=0, Black_Hair=1) == photo).all()
+
+
+def test_one_hair_colour_replaces_another(editor):
+    black = pictures([[1, 0, 0]] * 2, seed=1)
+    blond = editor.edit(black, Blond_Hair=1)
+    assert (blond == editor.edit(black, Blond_Hair=1, Black_Hair=0)).all()
+    assert (editor.read(blond)["Blond_Hair"] > 0.5).all() and (editor.read(blond)["Black_Hair"] < 0.5).all()
+
+
+def test_the_change_grows_with_the_strength(editor):
+    plain = pictures([[0, 0, 0]], seed=1).repeat(3, 0)
+    sizes = np.abs(editor.edit(plain, [0.25, 0.5, 1], **{BAR: 1}).astype(int) - plain).mean((1, 2, 3))
+    np.testing.assert_allclose(sizes / sizes[2], [0.25, 0.5, 1], atol=0.08)
+
+
+def test_a_large_photograph_keeps_its_size_and_its_grain(editor, tmp_path):
+    photo = photograph(tmp_path / "a.png")
+    edited = editor.edit(photo, **{BAR: 1})
+    assert edited.shape == photo.shape and (edited[:, :27] == photo[:, :27]).all()
+    assert (edited[60:78, 51:99].mean() - photo[60:78, 51:99].mean()) > 30
+    grain = [np.abs(np.diff(each[:36, 27:123].astype(int), axis=1)).mean() for each in (edited, photo)]
+    assert grain[0] > 0.95 * grain[1]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (5, 9), (40, 7, 1), (0, 8, 8, 3)])
+def test_odd_shapes(editor, shape):
+    assert editor.edit(np.zeros(shape, np.uint8), Blond_Hair=1).shape[:2] == shape[:2]
+
+
+def test_eyes_find_the_face_in_a_turned_photograph(editor, tmp_path):
+    photo = photograph(tmp_path / "a.png", size=(300, 200))
+    upright = editor.edit(photo, eyes=[102 + 36.192, 45.408, 102 + 59.808, 45.408], **{BAR: 1}).astype(int)
+    assert (upright - photo)[60:78, 126:174].mean() > 30 and (upright[100:] == photo[100:]).all()
+    # A quarter turn clockwise takes x, y to 200 - y, x.
+    turned = editor.edit(np.rot90(photo, -1), eyes=[200 - 45.408, 138.192, 200 - 45.408, 161.808], **{BAR: 1})
+    assert np.abs(np.rot90(turned) - upright).max() <= 2
+    with pytest.raises(UserError, match="not within 300 x 200"):
+        editor.edit(photo, eyes=[10, 10, 400, 10], Blond_Hair=1)
+
+
+def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
+    photo = photograph(tmp_path / "in" / "sub" / "é.1.PNG")
+    photograph(tmp_path / "in" / "done.bmp", (0, 0, 1))
+    (tmp_path / "in" / "._x.jpg").write_text("stray")
+    for _ in range(2):
+        edit(editor, tmp_path / "in", tmp_path / "in/out", f"--set={BAR}=yes", "--strength=0.5", "--strip=3", "--heat_map")
+    assert "Wrote 2 picture(s)" in (said := capsys.readouterr().out) and "1 of them already" in said
+    edited, strip, heat = (opened(tmp_path / f"in/out/sub/é.1{ending}.png") for ending in ("", ".strip", ".heat"))
+    assert (edited == editor.edit(photo, 0.5, **{BAR: 1})).all()
+    assert (strip[:, :150] == photo).all() and (strip[:, 300:] == edited).all()
+    assert heat[60:78, 51:99].mean() > 10 * heat[:, :20].mean()
+
+
+def test_colours_are_kept_and_the_place_is_not(editor, tmp_path):
+    profile, exif = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), Image.Exif()
+    exif[0x0112], exif[0x010E] = 6, "at home"
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", icc_profile=profile, exif=exif)
+    edit(editor, tmp_path / "a.jpg", tmp_path)
+    with Image.open(tmp_path / "a.png") as result:
+        assert result.size == (20, 40) and result.info["icc_profile"] == profile and not result.getexif()
+        assert result.info["DigitalSourceType"] == png.RETOUCHED
+
+
+def test_nothing_is_written_over(editor, tmp_path):
+    photo = photograph(tmp_path / "in/a.png")
+    with pytest.raises(SystemExit, match="would replace it"):
+        edit(editor, tmp_path / "in", tmp_path / "in")
+    assert (opened(tmp_path / "in/a.png") == photo).all()
+    edit(editor, tmp_path / "in", tmp_path / "out")
+    with pytest.raises(SystemExit, match="Choose another --out"):
+        edit(editor, tmp_path / "in", tmp_path / "out", "--set", "Blond_Hair=1")
+    photograph(tmp_path / "in/A.jpg")
+    with pytest.raises(SystemExit, match="would both become"):
+        edit(editor, tmp_path / "in", tmp_path / "other")
+
+
+def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path):
+    photograph(tmp_path / "in/good.png")
+    (tmp_path / "in/bad.png").write_bytes(b"\x89PNG")
+    with pytest.raises(SystemExit, match=r"bad\.png.*--skip_broken"):
+        edit(editor, tmp_path / "in", tmp_path / "out")
+    edit(editor, tmp_path / "in", tmp_path / "out", "--set", "Blond_Hair=1", "--skip_broken", "--out", str(tmp_path / "o"))
+    assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"]
+
+
+def test_a_photograph_without_a_face_is_named(editor, tmp_path):
+    pytest.importorskip("cv2")
+    Image.new("RGB", (200, 200)).save(tmp_path / "wall.jpg")
+    with pytest.raises(SystemExit, match=r"wall\.jpg: No face"):
+        edit(editor, tmp_path / "wall.jpg", tmp_path / "out", "--set", "Blond_Hair=1", "--eyes", "auto")
+
+
+def test_each_kind_of_model_refuses_the_others_commands(editor, run_folder, tmp_path):
+    with pytest.raises(SystemExit, match=r"holds an editor.*needs a generator"):
+        main(["generate", str(editor.folder), "--out", str(tmp_path)])
+    with pytest.raises(SystemExit, match=r"holds a generator.*needs an editor"):
+        main(["edit", str(run_folder), str(tmp_path), "--out", str(tmp_path)])
+
+
+def test_the_saved_model_makes_the_same_edits(editor, tmp_path):
+    folder, photo = export(editor, tmp_path / "served"), photograph(tmp_path / "a.png", (1, 0, 0))
+    card, saved = json.loads((folder / "assets.extra/card.json").read_text()), tf.saved_model.load(str(folder))
+    assert card["attributes"] == ["Black_Hair", "Blond_Hair", BAR]
+    expected, changes = editor.edit(photo, 0.5, Blond_Hair=1, **{BAR: 1}), tf.constant([[0, 0.5, 0.5]])
+    served = saved.signatures["serving_default"]
+    assert (served(images=photo[None], changes=changes)["images"].numpy() == expected).all()
+    files = saved.signatures["png"](image_bytes=tf.constant([(tmp_path / "a.png").read_bytes()]), changes=changes)
+    assert (tf.io.decode_png(files["png_bytes"][0]).numpy() == expected).all()
+    for bad, rule in (([[1.0, 1, 0]], "exclude each other"), ([[0.0, 2, 0]], "from -1 to 1")):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=rule):
+            served(images=photo[None], changes=tf.constant(bad))
+
+
+def test_evaluating_an_editor(editor, patches, tmp_path):
+    main(["evaluate", str(editor.folder), "--data", str(patches), "--metrics", "edit", "swd", "--out", str(tmp_path)])
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert (results["edit"]["partition"], results["edit"]["count"]) == ("test", 40)
+    summary = results["summary"]
+    assert summary["edit accuracy"] > 0.8 and summary["edit damage"] < 0.2 and 12 < summary["edit PSNR"] < 35
+    assert (summary["no-change PSNR"], summary["no-change SSIM"]) == (100, 1) and summary["swd"] > 0
+    assert "Each attribute, flipped" in (page := (tmp_path / "report.html").read_text()) and "<b>" not in page

@@ -1,0 +1,88 @@
+"""Training editors."""
+
+import numpy as np
+import pytest
+from editors import create_patches, pictures
+from PIL import Image
+from tiny import assert_same_state, start_training, tiny_config
+from test_resume import signal_at
+
+import ivi_tf
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.data.from_pictures import create_from_domains, create_from_pairs
+from ivi_tf.data.pipeline import Stream
+from ivi_tf.errors import UserError
+from ivi_tf.export import export
+from ivi_tf.training import plan
+from ivi_tf.training.editing import EditorTask
+from ivi_tf.training.train import train
+
+NARROW = {"editing.width": 4, "recogniser.width": 4, "schedule.total_kimg": 0.032}
+
+
+def first_batch(data, changes={}):  # noqa: B006
+    dataset = Dataset(data)
+    task = EditorTask(plan.resolve(tiny_config(data, "init_fast", changes), dataset), dataset, "float32")
+    return task, Stream(dataset, task.records, task.draw, 16, 16, 0, True).batch(0)
+
+
+def test_the_supplements_networks_train_in_stages_and_export(tmp_path):
+    changes = NARROW | {"editing.cycle_weight": 10, "precision": "auto"}
+    editor = ivi_tf.load(train(tiny_config(create_patches(tmp_path / "data", 32), "init", changes), tmp_path / "run"))
+    images = pictures([[0, 0, 0]], 32)
+    assert (editor.edit(images) == images).all()
+    assert any((editor.edit(images, Blond_Hair=value) != images).any() for value in (0, 1))
+    assert (export(editor, tmp_path / "served") / "saved_model.pb").exists()
+
+
+def test_a_killed_editor_resumes_exactly(patches, tmp_path):
+    changes = NARROW | {"schedule.checkpoint_kimg": 0.016, "data.augment": "on", "editing.stages": 2}
+    killed = start_training(patches, tmp_path / "a", "init_fast", changes, prelude=signal_at(3, "SIGKILL"))
+    killed.communicate()
+    assert killed.returncode == -9
+    assert_same_state(*(train(tiny_config(patches, "init_fast", changes), tmp_path / name) for name in "ab"))
+
+
+def test_each_edit_is_judged_beside_a_real_picture_of_its_domain(patches):
+    task, batch = first_batch(patches, {"editing.stages": 2})
+    assert task.design.attributes.exclusive == (("Black_Hair", "Blond_Hair"),)
+    assert (batch["partner_labels"] == batch["path"]).all()
+    assert ((batch["partners"][:, :, 11, 8, 0] > 190) == batch["path"][..., 2]).all()
+
+
+def test_two_domains_with_and_without_pairs(tmp_path):
+    halves = np.random.default_rng(0).integers(0, 256, (20, 16, 16, 3), np.uint8)
+    for folder, images in {"pairs": np.concatenate([halves, ~halves], 2), "day": halves, "night": ~halves}.items():
+        (tmp_path / folder).mkdir()
+        for number, image in enumerate(images):
+            Image.fromarray(image).save(tmp_path / folder / f"{number}.png")
+    create_from_pairs(tmp_path / "paired", tmp_path / "pairs")
+    task, batch = first_batch(tmp_path / "paired")
+    assert task.config.editing.pair_weight and (batch["partners"][:, 0] == ~batch["images"]).all()
+    create_from_domains(tmp_path / "unpaired", tmp_path / "day", tmp_path / "night")
+    task, batch = first_batch(tmp_path / "unpaired")
+    assert task.design.attributes.names == ("night",) and not task.config.editing.pair_weight
+    assert (batch["path"][:, 0] == 1 - batch["labels"]).all()
+
+
+def test_an_editor_starts_from_another(editor_folder, patches):
+    widths = {"networks.fmap_base": 64, "networks.fmap_max": 16, "recogniser.width": 8}
+    task, _ = first_batch(patches, widths | {"start_from": editor_folder, "data.factors": "Blond_Hair"})
+    name = "G/8x8/Conv/weight"
+    assert (task.networks["G"].arrays("G")[name] == ivi_tf.load(editor_folder).generator.arrays("G")[name]).all()
+    with pytest.raises(UserError, match="other networks"):
+        first_batch(patches, {"start_from": editor_folder, "networks.fmap_max": 4})
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "message"),
+    [
+        ("init", {}, "32 px or more"),
+        ("init_fast", {"data.factors": "Blond_Hair:gaussian"}, "yes or no"),
+        ("init_fast", {"editing.exclusive": "Blond_Hair+Black_Hiar"}, "Did you mean 'Black_Hair'"),
+        ("init_fast", {"loss.penalty": "two_sided"}, "r1 or none"),
+    ],
+)
+def test_settings_that_cannot_work(patches, preset, changes, message):
+    with pytest.raises(UserError, match=message):
+        plan.resolve(tiny_config(patches, preset, changes), Dataset(patches))
