@@ -111,9 +111,9 @@ class Editing:
     most_changes: int = 3  # A training edit flips from one to this many attributes...
     stages: int = 1  # ...in up to this many hops.
     weighting: Literal["off", "on", "inverse"] = "off"  # on: edits that pass for real count more. inverse: less.
-    attribute_weight: float = 0.5  # Of the edited picture reading as asked.
-    change_weight: float = 2.5  # Of its distance from the input.
-    pair_weight: float = 50.0  # In place of that, with side-by-side pairs: of its distance from the other half.
+    attribute_weight: float = 0.3  # Of the edited picture reading as asked.
+    change_weight: float = 2.5  # Of the edited picture's distance from the input.
+    pair_weight: float = 100.0  # In place of that, with side-by-side pairs: of its distance from the other half.
     self_weight: float = 10.0  # Of the supplement's generator redrawing a picture under its own labels.
     cycle_weight: float = 0.0  # Of an edit and its reverse giving the picture back.
 

@@ -3,17 +3,20 @@
 Usage: python metrics/time_to_quality.py DATA OUT [MINUTES]
 
 The paper's recipe gets MINUTES, 60 unless given. OUT/time_to_quality.png plots both against wall time. Run nothing else
-meanwhile.
+meanwhile. Finished runs in OUT are reused.
 """
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from control import print_table
 from matplotlib.figure import Figure
 
 from ivi_tf import storage
+from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation.evaluate import evaluate
 from ivi_tf.training.run import Run
 
@@ -24,6 +27,13 @@ def trained(data: str, folder: Path, preset: str, minutes: float, settings: dict
     flags = [f"--config={preset}", f"--data={data}", f"--out={folder}", f"--minutes={minutes}", *changes]
     subprocess.run([sys.executable, "-m", "ivi_tf", "train", *flags], check=True)
     return folder
+
+
+def minutes_at(run: Path, snapshots: list[Path]) -> np.ndarray:
+    """When each was stored, by the run's log."""
+    lines = re.findall(r"% (?:(\d+):)?(\d+):(\d+) ([\d.]+) kimg", (run / "log.txt").read_text(encoding="utf-8"))
+    table = np.array([[float(part or 0) for part in line] for line in lines])
+    return np.interp([int(each.name) / 1000 for each in snapshots], table[:, 3], table[:, :3] @ [60, 1, 1 / 60])
 
 
 def main(data: str, out: str, minutes: str = "60") -> None:
@@ -38,26 +48,20 @@ def main(data: str, out: str, minutes: str = "60") -> None:
         "schedule.checkpoint_kimg": 6 * budget,
     }
     runs["ivi_paper"] = trained(data, Path(out, "paper"), "ivi_paper", budget, same)
+    metrics = ["kid", "swd", *["control"] * bool(Dataset(data).columns)]
     figure, ends = Figure((12, 6), layout="constrained"), []
-    plots = figure.subplots(2, 4).ravel()
     for name, run in runs.items():
-        snapshots = storage.snapshots(run)
-        scores = [
-            evaluate(each, data, ["kid", "swd", "control"], count=5000, backbone="resnet18") for each in snapshots
-        ]
-        # Wall time, from when each snapshot was written.
-        times = [
-            ((each / storage.WEIGHTS).stat().st_mtime - (snapshots[-1] / storage.WEIGHTS).stat().st_mtime) / 60
-            for each in snapshots
-        ]
-        total = budget / 10 if name == "ivi_fast" else budget
-        measures = [measure for measure in scores[-1]["summary"] if measure not in ("yaw std", "age")]
+        # The early snapshots are of smaller sides.
+        snapshots = [each for each in storage.snapshots(run) if storage.read(each).description["lod"] == 0]
+        snapshots = snapshots[:: -(len(snapshots) // 5 + 1)][::-1]
+        scores = [evaluate(each, data, metrics, count=5000, backbone="resnet18")["summary"] for each in snapshots]
+        times, measures = minutes_at(run, snapshots), [each for each in scores[-1] if each not in ("yaw std", "age")]
+        plots = figure.axes or figure.subplots(2, (len(measures) + 1) // 2).ravel()
         for plot, measure in zip(plots, measures, strict=False):
-            plot.plot([total + time for time in times], [each["summary"][measure] for each in scores], "o-", label=name)
+            plot.plot(times, [each[measure] for each in scores], "o-", label=name)
             plot.set(title=measure, xlabel="minutes", xscale="log")
-        ends.append(
-            {"preset": name, "minutes": total, "kimg": int(snapshots[-1].name) // 1000, **scores[-1]["summary"]}
-        )
+            plot.xaxis.set_major_formatter("{x:g}")
+        ends.append({"preset": name, "minutes": times[-1], "kimg": int(snapshots[-1].name) // 1000, **scores[-1]})
     plots[0].legend()
     figure.savefig(Path(out, "time_to_quality.png"))
     print_table(ends)

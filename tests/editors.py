@@ -21,7 +21,9 @@ def pictures(labels, side=16, seed=0):
 def create_patches(out, side=16, count=240):
     rng = np.random.default_rng(0)
     labels = np.column_stack([np.eye(3, 2)[rng.integers(3, size=count)], rng.integers(2, size=count)])
-    annotations = Annotations(dict(zip(NAMES, labels.T, strict=True)), is_test=np.arange(count) < 40, framing="celeba_hq")
+    annotations = Annotations(
+        dict(zip(NAMES, labels.T, strict=True)), is_test=np.arange(count) < 40, framing="celeba_hq"
+    )
     write_dataset(out, pictures(labels, side), Batch, side, 3, annotations)
     return out
 

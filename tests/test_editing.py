@@ -87,7 +87,15 @@ def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
     photograph(tmp_path / "in" / "done.bmp", (0, 0, 1))
     (tmp_path / "in" / "._x.jpg").write_text("stray")
     for _ in range(2):
-        edit(editor, tmp_path / "in", tmp_path / "in/out", f"--set={BAR}=yes", "--strength=0.5", "--strip=3", "--heat_map")
+        edit(
+            editor,
+            tmp_path / "in",
+            tmp_path / "in/out",
+            f"--set={BAR}=yes",
+            "--strength=0.5",
+            "--strip=3",
+            "--heat_map",
+        )
     assert "Wrote 2 picture(s)" in (said := capsys.readouterr().out) and "1 of them already" in said
     edited, strip, heat = (opened(tmp_path / f"in/out/sub/é.1{ending}.png") for ending in ("", ".strip", ".heat"))
     assert (edited == editor.edit(photo, 0.5, **{BAR: 1})).all()
@@ -123,7 +131,16 @@ def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path):
     (tmp_path / "in/bad.png").write_bytes(b"\x89PNG")
     with pytest.raises(SystemExit, match=r"bad\.png.*--skip_broken"):
         edit(editor, tmp_path / "in", tmp_path / "out")
-    edit(editor, tmp_path / "in", tmp_path / "out", "--set", "Blond_Hair=1", "--skip_broken", "--out", str(tmp_path / "o"))
+    edit(
+        editor,
+        tmp_path / "in",
+        tmp_path / "out",
+        "--set",
+        "Blond_Hair=1",
+        "--skip_broken",
+        "--out",
+        str(tmp_path / "o"),
+    )
     assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"]
 
 

@@ -19,7 +19,10 @@ def parameters(network):
 
 
 def test_the_supplements_counts_of_parameters():
-    generator, discriminator = parameters(InitGenerator(3, 10, 64, None)), parameters(InitDiscriminator(3, 10, 64, None))
+    generator, discriminator = (
+        parameters(InitGenerator(3, 10, 64, None)),
+        parameters(InitDiscriminator(3, 10, 64, None)),
+    )
     assert (sum(generator), sum(discriminator)) == (7_268_355, 2_779_457)
     by_layer = [np.add(each[::2], each[1::2]).tolist() for each in (generator, discriminator)]
     assert by_layer[0] == [40832, 128, 131200, 256, 524544, 512, *[590080, 512] * 10, 524416, 131136, 9411]

@@ -25,10 +25,7 @@ class Retoucher(Network):
         for side in self.sides[1:]:
             self.parts[f"{side}x{side}/Down"] = Conv(width(side), width(side // 2), 4, "stride", **options)
             self.parts[f"{side}x{side}/Up"] = Conv(width(side // 2), width(side), 3, "up", gain=1.0, **options)
-        # Two domains may share no pixel. A further output that fades the input spares the network from cancelling it.
-        self.erases = layout.label_size == 1
-        outputs, gain = layout.channels + self.erases, 0.5 if self.erases else 0.1
-        self.parts["ToRGB"] = Conv(width(layout.resolution), outputs, 1, gain=gain, **options)
+        self.parts["ToRGB"] = Conv(width(layout.resolution), layout.channels, 1, gain=0.1, **options)
 
     def call(self, images: tf.Tensor, present: tf.Tensor, wanted: tf.Tensor) -> Edit:
         """Images [N, side, side, C] in [-1, 1], and labels [N, A]. The change is in proportion to the labels'."""
@@ -46,6 +43,4 @@ class Retoucher(Network):
             gain, offset = tf.split(self.parts[f"{side}x{side}/Style"](code)[:, None, None], 2, -1)
             x = leaky_relu(self.parts[f"{side}x{side}/Conv"](leaky_relu(x + skips[side] * (1 + gain) + offset)))
         change = tf.cast(self.parts["ToRGB"](x), tf.float32)
-        if self.erases:
-            change = change[..., :-1] - (0.5 + change[..., -1:]) * images
         return Edit(images + strength[:, None, None] * change, images)

@@ -23,6 +23,7 @@ from ivi_tf.training.task import Phase, Task, Tensors
 from ivi_tf.training.transfer import take_over
 
 CANDIDATES = 32  # A real partner is the nearest of this many. More would show a rare domain's few pictures too often.
+MOST_MARGIN = 4.0
 
 
 class EditorTask(Task):
@@ -63,21 +64,29 @@ class EditorTask(Task):
             partners = np.stack([self._partners(labels, wanted, rng) for wanted in path.swapaxes(0, 1)], 1)
         else:
             partners = self.counterparts[records, None]
-        side = self.design.layout.resolution
+        side, read_side = self.design.layout.resolution, self.design.reader_side
         batch = {
             "labels": labels,
             "path": path,
+            # In logits. An edit that only just convinces our reader would not convince another, least of all of
+            # something rare. More than this, and a smile becomes a grimace.
+            "margins": -np.log(self._having(path).clip(1) / len(self.records), dtype=np.float32).clip(-MOST_MARGIN),
             "partners": np.stack([mirror(self.dataset.images(each, side), mirrored) for each in partners.T], 1),
             "partner_labels": self.table[partners],
-            "offsets": augment.draw_offsets(count, self.design.reader_side, rng),
+            "offsets": augment.draw_offsets(count, read_side, rng),
+            "noise": rng.standard_normal((count, read_side, read_side, self.dataset.channels), np.float32),
         }
         return batch | {f"{role}_augment": augment.draw(count, rng) for role in ("real", "fake") if self.live}
+
+    def _having(self, labels: np.ndarray) -> np.ndarray:
+        """For each of these labels, the count of training pictures that share it."""
+        return np.where(labels == 1, len(self.records) - self.without, self.without)
 
     def _partners(self, labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each edit, a real picture like the one asked for. Edits ask for glasses far more often than people wear
         them, and a discriminator shown reals at random would take glasses for the mark of a fake."""
         changed, total = wanted != labels, len(self.records)
-        sizes = np.where(wanted == 1, total - self.without, self.without)
+        sizes = self._having(wanted)
         rarest, rows = np.argmin(np.where(changed & (sizes > 0), sizes, total + 1), 1), np.arange(len(labels))
         first = np.where(wanted == 1, self.without, 0)[rows, rarest]
         places = first[:, None] + (rng.random((len(labels), CANDIDATES)) * sizes[rows, rarest, None]).astype(int)

@@ -11,9 +11,9 @@ from ivi_tf.networks.layers import Network, fit_images, from_bytes
 from ivi_tf.training import augment, losses
 from ivi_tf.training.task import Result, Tensors
 
-MARGIN = 1.0  # In logits. An edit that only just convinces our own reader would not convince another.
+NOISE = 0.1  # Added to what the reader sees, in a range of -1 to 1.
 KEEPING = 0.5  # The weight of an attribute that is to stay as it is, beside one that is to change.
-_PER_HOP = ("path", "partners", "partner_labels")  # The parts of a batch that are [N, hops, ...].
+_PER_HOP = ("path", "margins", "partners", "partner_labels")  # The parts of a batch that are [N, hops, ...].
 
 
 def _per_sample(values: tf.Tensor) -> tf.Tensor:
@@ -79,7 +79,7 @@ class EditingObjective:
     def _terms(self, samples: Tensors) -> dict[str, tf.Tensor]:
         """Each one's value [N] for each edit."""
         partners, fakes = from_bytes(samples["partners"]), tf.clip_by_value(samples["edited"], -1, 1)
-        on_fakes: Verdict = self.discriminator(self._shown(fakes, samples, "fake"), samples["path"])
+        on_fakes: Verdict = self.discriminator(self._shown(fakes, samples, "fake"), samples["partner_labels"])
         for_reals, real_scores = self._judge_reals(self._shown(partners, samples, "real"), samples)
         readings = [self._read(fakes, samples), *([on_fakes.readout] if self.design.networks == "quick" else [])]
         anchors = partners if self.editing.pair_weight else samples["given"]
@@ -106,19 +106,26 @@ class EditingObjective:
 
     def _misread(self, logits: tf.Tensor, samples: Tensors) -> tf.Tensor:
         """[N]. A changed attribute must read as asked. The others must read as they did, which their labels may not,
-        except for a changed one's rivals: hair that is no longer black has to be some other colour."""
+        except where that cannot be: hair that is no longer black has some other colour, and if no real partner has
+        both the beard asked for and the face's gender, one of the two must give."""
         change = samples["path"] - samples["labels"]
         is_free = tf.matmul(tf.nn.relu(-change), self.design.attributes.rivals) > 0
+        is_free |= samples["partner_labels"] != samples["path"]
         weights = tf.where(change != 0, 1.0, tf.where(is_free, 0.0, KEEPING))
-        costs = losses.label_costs(logits - MARGIN * change, tf.where(change != 0, samples["path"], samples["read"]))
+        costs = losses.label_costs(
+            logits - samples["margins"] * change, tf.where(change != 0, samples["path"], samples["read"])
+        )
         return tf.reduce_sum(weights * costs, 1)
 
     def _read(self, images: tf.Tensor, batch: Tensors) -> tf.Tensor:
-        """Shifted, so that the generator cannot fool the reader with a pattern tied to its grid."""
+        """Shifted and noisy, so that the reader cannot learn its pictures by heart, or be fooled by faint patterns."""
         side = self.design.reader_side
-        return self.reader(augment.shift(fit_images(images, side, side, images.shape[-1]), batch["offsets"]))
+        shifted = augment.shift(fit_images(images, side, side, images.shape[-1]), batch["offsets"])
+        return self.reader(shifted + NOISE * batch["noise"])
 
     def _shown(self, images: tf.Tensor, batch: Tensors, role: str) -> tf.Tensor:
-        return (
-            images if self.probability is None else augment.augment(images, batch[f"{role}_augment"], self.probability)
-        )
+        """Always shifted: the few pictures with a rare attribute come round often."""
+        images = augment.shift(images, batch["offsets"] * images.shape[1] / self.design.reader_side)
+        if self.probability is None:
+            return images
+        return augment.augment(images, batch[f"{role}_augment"], self.probability)
