@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -20,17 +21,24 @@ _LARGEST_SQUARE = 4  # Times the photograph's longer side.
 Eyes = Sequence[float] | str  # x and y of each eye in pixels, the one on the picture's left first; or "auto".
 
 
-def usual_square(height: tf.Tensor | int, width: tf.Tensor | int, framing: str) -> tf.Tensor:
-    """Top, left and length of what a data set would keep of such a picture: its central square, unless the model is
-    CelebA's and the picture has the shape of an aligned CelebA one."""
+def _is_aligned_celeba(height: Any, width: Any, framing: str) -> Any:
+    """Whether a picture has the shape of one, at any scale, for a model of them. On numbers or tensors."""
+    across, down = ALIGNED_SIZE
+    return (abs(height * across - width * down) < across) & (width >= across // 4) & (framing == "celeba")
+
+
+def has_usual_shape(shape: Sequence[int], framing: str) -> bool:
+    height, width = shape
+    return height == width or _is_aligned_celeba(height, width, framing)
+
+
+def usual_square(shape: Sequence[int | tf.Tensor], framing: str) -> tf.Tensor:
+    """Top, left and length of what a data set would keep of such a picture: its central square, or CelebA's crop."""
+    height, width = shape
     length = tf.minimum(height, width)
     central = tf.stack([(height - length) // 2, (width - length) // 2, length])
-    if framing != "celeba":
-        return central
-    is_aligned = tf.abs(height * ALIGNED_SIZE[0] - width * ALIGNED_SIZE[1]) < ALIGNED_SIZE[0]
-    return tf.where(
-        is_aligned & (width >= ALIGNED_SIZE[0] // 4), tf.constant(ALIGNED_CROP) * width // ALIGNED_SIZE[0], central
-    )
+    crop = tf.constant(ALIGNED_CROP) * width // ALIGNED_SIZE[0]
+    return tf.where(_is_aligned_celeba(height, width, framing), crop, central)
 
 
 def training_eyes(framing: str, given: Sequence[float] | None) -> Sequence[float]:
@@ -87,8 +95,8 @@ class Frame:
     def _bounds(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of the pixels that it touches, with room for interpolation."""
         corners = self.corner + self.step * self.length * np.array([0, 1, 1j, 1 + 1j])
-        low, high = (np.array([pick(corners.real), pick(corners.imag)]) for pick in (np.min, np.max))
-        return (*(math.floor(x) - 4 for x in low), *(math.ceil(x) + 4 for x in high))  # type: ignore[return-value]
+        xs, ys = corners.real, corners.imag
+        return math.floor(xs.min()) - 4, math.floor(ys.min()) - 4, math.ceil(xs.max()) + 4, math.ceil(ys.max()) + 4
 
     def cut(self, photo: np.ndarray, margin: int = 0) -> np.ndarray:
         """uint8 [length + 2 margin, the same, C]. Beyond the photograph, its edge goes on."""

@@ -11,6 +11,7 @@ import json
 import sys
 import tempfile
 import timeit
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def speed(model: str) -> None:
                 form = {"photo": (io.BytesIO(content), "0.jpg"), "setting": setting}
                 assert client.post("/pictures", data=form).status_code == 200
 
-            ways = {
+            ways: dict[str, Callable] = {
                 "Python": partial(editor.edit, photo, **asked),
                 "SavedModel": partial(served, images=tf.constant(photo[None]), changes=tf.constant(changes)),
                 "page": move,

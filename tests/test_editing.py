@@ -13,6 +13,7 @@ from ivi_tf import png
 from ivi_tf.cli.main import main
 from ivi_tf.errors import UserError
 from ivi_tf.export import export
+from ivi_tf.framing import usual_square
 
 BAR = "_b_Bar_b_"
 
@@ -180,3 +181,9 @@ def test_evaluating_an_editor(editor, patches, tmp_path):
     assert summary["edit accuracy"] > 0.8 and summary["edit damage"] < 0.2 and 12 < summary["edit PSNR"] < 35
     assert (summary["no-change PSNR"], summary["no-change SSIM"]) == (100, 1) and summary["swd"] > 0
     assert "Each attribute, flipped" in (page := (tmp_path / "report.html").read_text()) and "<b>" not in page
+
+
+def test_a_celeba_model_takes_the_usual_crop_of_an_aligned_picture():
+    assert usual_square((218, 178), "celeba").numpy().tolist() == [57, 25, 128]
+    assert usual_square((436, 356), "celeba").numpy().tolist() == [114, 50, 256]
+    assert usual_square((218, 178), "").numpy().tolist() == [20, 0, 178]

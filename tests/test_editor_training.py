@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from editors import create_patches, pictures
 from PIL import Image
-from tiny import assert_same_state, start_training, tiny_config
 from test_resume import signal_at
+from tiny import assert_same_state, start_training, tiny_config
 
 import ivi_tf
 from ivi_tf.data.dataset import Dataset

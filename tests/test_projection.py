@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import ivi_tf
@@ -19,3 +20,14 @@ def test_a_picture_that_the_model_can_make_is_found_and_edited(run_folder, tmp_p
         expected = model.render(np.array([found["latent"]]), model.rho(factors, 1))[0]
         np.testing.assert_array_equal(Image.open(tmp_path / f"out/{name}.png"), expected)
     assert (tmp_path / "out/sliders.png").exists()
+
+
+def test_eyes_frame_the_photograph(run_folder, tmp_path):
+    face = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    Image.fromarray(np.pad(face, ((5, 30), (20, 3), (0, 0)))).save(tmp_path / "wide.png")
+    command = ["project", str(run_folder), str(tmp_path / "wide.png"), "--steps=1", "--out", str(tmp_path / "out")]
+    with pytest.raises(SystemExit, match="--model_eyes"):
+        main([*command, "--eyes", "24,13,32,13"])
+    main([*command, "--eyes", "(32, 13), (24, 13)", "--model_eyes", "0.25,0.5,0.75,0.5"])
+    with Image.open(tmp_path / "out/target.png") as target:
+        assert (np.asarray(target) == face).all()

@@ -31,3 +31,9 @@ def test_the_interrupted_run_resumes(tmp_path, capsys):
     train(load_config(str(run / "run.json"), {"data.path": STORED / "faces"}), run)
     assert "Resuming" in capsys.readouterr().out
     assert ivi_tf.load(run).folder.name == "0000000080"
+
+
+def test_the_editor_makes_the_same_edit():
+    with Image.open(STORED / "photo.png") as photo, Image.open(STORED / "photo_blond.png") as expected:
+        edited = ivi_tf.load(STORED / "editor").edit(photo, Blond_Hair=1)
+        assert np.abs(edited - np.asarray(expected, int)).max() <= 1 < np.abs(edited - np.asarray(photo, int)).mean()

@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from ivi_tf.training import plan, readout
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.run import Run
 from ivi_tf.training.schedule import Stage, moment_at
-from ivi_tf.training.step import gradients
+from ivi_tf.training.step import Step, gradients
 from ivi_tf.training.train import train
 
 
@@ -122,6 +123,8 @@ def test_partners_share_only_gender(rendered):
         ({"networks.additive": "light"}, "Did you mean 'lighting'"),
         ({"identity.network": "nowhere.keras"}, "not an identity network"),
         ({"start_from": "nowhere"}, "does not exist"),
+        ({"identity.shared": "gendre"}, "Did you mean 'gender'"),
+        ({"networks.fmap_base": 2**30, "networks.fmap_max": 2**20}, "GB of memory.*schedule.accumulate=2"),
     ],
 )
 def test_what_cannot_work_is_refused_before_anything_is_written(changes, message, rendered, tmp_path):
@@ -167,6 +170,28 @@ def test_a_full_disk_loses_nothing(rendered, tmp_path, monkeypatch):
         train(config, tmp_path)
     assert ivi_tf.load(tmp_path).folder.name == "0000000040"
     assert newest_checkpoint(tmp_path)["G/own/steps"] == 5
+
+
+def test_records_that_are_cut_short_during_a_run_lose_nothing(rendered, tmp_path, monkeypatch):
+    data, take = shutil.copytree(rendered, tmp_path / "data"), Step.__call__
+
+    def cut_short(self, number, *rest):
+        if number == 2:
+            (data / "faces-r04.tfrecords").write_bytes(b"")
+        return take(self, number, *rest)
+
+    monkeypatch.setattr(Step, "__call__", cut_short)
+    with pytest.raises(UserError, match=r"faces-r04\.tfrecords is damaged"):
+        train(tiny_config(data), tmp_path / "run")
+    assert 3 <= newest_checkpoint(tmp_path / "run")["G/own/steps"] < 10
+
+
+def test_a_recogniser_starts_from_another(rendered, tmp_path):
+    changes = {"recogniser.columns": "Male", "schedule.total_kimg": 0.008}
+    first = train(tiny_config(rendered, "recogniser", changes), tmp_path / "a")
+    changes |= {"start_from": first, "seed": 2, "schedule.learning_rate": 1e-9}
+    second = train(tiny_config(rendered, "recogniser", changes), tmp_path / "b")
+    np.testing.assert_allclose(*(storage.read(run).arrays["R/Dense/weight"] for run in (first, second)), atol=1e-6)
 
 
 def test_snapshots_are_thinned_evenly(tmp_path):

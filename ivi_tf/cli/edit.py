@@ -36,6 +36,4 @@ def _edit(flags: Namespace) -> None:
     from ivi_tf.editing.photos import Request, write_edits
 
     request = Request(editor, dict(flags.set), flags.strength, flags.eyes, flags.model_eyes)
-    count, untouched = write_edits(request, flags.source, flags.out, flags.strip, flags.heat_map, flags.skip_broken)
-    note = f" {untouched} of them already read as asked, and are unchanged." if untouched and flags.strength else ""
-    print(f"Wrote {count} picture(s) to {flags.out}.{note}")
+    print(write_edits(request, flags.source, flags.out, flags.strip, flags.heat_map, flags.skip_broken))

@@ -29,7 +29,7 @@ def add_commands(commands: _SubParsersAction) -> None:
         help="data (the default), person, on, off, normal:SD, uniform:LOW:HIGH, or numbers",
     )
     parser.add_argument("--first_seed", type=lambda text: values.seeds(text)[0], default=0, metavar="SEED")
-    parser.add_argument("--truncation", type=float, default=1.0, help="below 1, more typical people (default: 1)")
+    values.add_truncation(parser)
     parser.add_argument("--shard", type=_shard, default="1/1", metavar="I/N", help="write only this part")
     parser.add_argument("--keep_all", action="store_true", help="reject no person and no picture")
     parser.add_argument("--network", default="", help="the identity network (default: the model's own)")

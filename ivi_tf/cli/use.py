@@ -1,6 +1,6 @@
 """`ivi generate`, `sweep`, `calibrate`, `explore`, `export` and `import`."""
 
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import Namespace, _SubParsersAction
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,16 +10,12 @@ from ivi_tf.errors import UserError
 from ivi_tf.quiet import import_tensorflow
 
 
-def add_truncation(parser: ArgumentParser) -> None:
-    parser.add_argument("--truncation", type=float, default=1.0, help="below 1, more typical people (default: 1)")
-
-
 def add_commands(commands: _SubParsersAction) -> None:
     parser = commands.add_parser("generate", help="write one PNG per seed")
     values.add_model(parser)
     parser.add_argument("--seeds", type=values.seeds, default="0-7", help="such as 0-7,12 (default: 0-7)")
     values.add_factor_values(parser)
-    add_truncation(parser)
+    values.add_truncation(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.set_defaults(run=_generate)
 

@@ -65,6 +65,10 @@ def add_eyes(parser: ArgumentParser) -> None:
     )
 
 
+def add_truncation(parser: ArgumentParser) -> None:
+    parser.add_argument("--truncation", type=float, default=1.0, help="below 1, more typical people (default: 1)")
+
+
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or one of its snapshots")
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import ivi_tf
 from ivi_tf.cli import values
-from ivi_tf.cli.use import add_truncation
 from ivi_tf.quiet import import_tensorflow
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ def _add_wall(parser: ArgumentParser, seeds: str) -> None:
     parser.add_argument("--columns", type=values.count, help="default: about as many as rows")
     values.add_factor_values(parser)
     parser.add_argument("--vary", action="store_true", help="draw the factors that are not set, as training does")
-    add_truncation(parser)
+    values.add_truncation(parser)
     parser.add_argument("--shrink", type=values.count, default=1, metavar="N", help="average N x N pixels into one")
     parser.add_argument("--zoom", type=values.count, default=1, metavar="N", help="show a pixel as N x N")
 

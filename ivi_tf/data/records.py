@@ -82,10 +82,8 @@ def encode_pyramid(images: np.ndarray) -> dict[int, bytes]:
     records = {planes.shape[2]: _encode(planes)}
     # As in NVIDIA's tool, each level is the mean of the unrounded level above, so rounding errors do not add up.
     while planes.shape[2] > RESOLUTIONS[0]:
-        total = planes[..., ::2, ::2].astype(np.float32)
-        for corner in (planes[..., ::2, 1::2], planes[..., 1::2, ::2], planes[..., 1::2, 1::2]):
-            total += corner
-        planes = total * np.float32(0.25)
+        rows = np.add(planes[:, :, ::2], planes[:, :, 1::2], dtype=np.float32)
+        planes = (rows[..., ::2] + rows[..., 1::2]) * np.float32(0.25)
         records[planes.shape[2]] = _encode(np.rint(planes).astype(np.uint8))
     return records
 

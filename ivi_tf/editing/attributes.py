@@ -29,16 +29,14 @@ class Attributes:
             if (name := respell(given, self.names)) not in self.names:
                 raise unknown("attribute", name, self.names)
             if not np.isin(wanted := _per_picture(name, value, count), (0, 1)).all():
-                raise UserError(
-                    f"{name} cannot be {value}. Use 1 to add it or 0 to remove it, and a strength for less."
-                )
+                raise UserError(f"{name} cannot be {value!r}. Use 1 to add it or 0 to remove it, and a strength.")
             changes[:, self.names.index(name)] = 2 * wanted - 1
         adding = changes > 0
         if (clashing := (adding * (adding @ self.rivals)).any(0)).any():
             raise UserError(f"{' and '.join(np.array(self.names)[clashing])} exclude each other. Add only one of them.")
         strengths = _per_picture("The strength", strength, count)
         if not ((strengths >= 0) & (strengths <= 1)).all():
-            raise UserError(f"The strength cannot be {strength}. Use a number from 0 to 1.")
+            raise UserError(f"The strength cannot be {strength!r}. Use a number from 0 to 1.")
         return changes * strengths[:, None]
 
     def draw_path(self, labels: np.ndarray, counts: np.ndarray, hops: int, rng: np.random.Generator) -> np.ndarray:

@@ -64,7 +64,7 @@ class Editor:
     def read(self, images: ArrayLike) -> dict[str, np.ndarray]:
         """The probability of each attribute, in pictures that are framed like the training ones."""
         photos, is_one = self._photos(images)
-        top, left, length = usual_square(*photos.shape[1:3], self.framing).numpy()
+        top, left, length = usual_square(photos.shape[1:3], self.framing).numpy()
         squares, size = photos[:, top : top + length, left : left + length], (self.resolution, self.resolution)
         parts = [self._read(self._scaled(tf.image.resize(part, size, "area"))) for part in batches(squares, 64)]
         found = np.concatenate([np.empty((0, len(self.attributes.names)), np.float32), *parts])
@@ -81,7 +81,7 @@ class Editor:
         photos = photos.repeat(3, 3) if photos.shape[3] < self.channels else photos
         retouch, edited = self._traced[photos.shape[3]], np.empty_like(photos)
         if eyes is None:
-            box = usual_square(*photos.shape[1:3], self.framing)
+            box = usual_square(photos.shape[1:3], self.framing)
             size = max(1, _PIXELS_AT_ONCE // max(photos.shape[1] * photos.shape[2], self.resolution**2))
             for part in (slice(start, start + size) for start in range(0, len(photos), size)):
                 edited[part] = retouch(photos[part], changes[part], box)

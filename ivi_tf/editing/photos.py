@@ -1,6 +1,7 @@
 """Editing the photographs of a file, a folder or a zip."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from ivi_tf.editing.editor import Editor
 from ivi_tf.editing.views import heat_map
 from ivi_tf.errors import UserError, naming
 from ivi_tf.eyes import NoFaceError, check_detector
-from ivi_tf.framing import Eyes, training_eyes
+from ivi_tf.framing import EYES, Eyes, has_usual_shape, training_eyes
 
 MOST_STRENGTHS = 21
 STRIP_SIDE = 1024  # The most that a picture in a strip measures.
@@ -94,8 +95,8 @@ def write_edits(
     strip: int = 0,  # Also write <stem>.strip.png, with this many strengths from zero up.
     heat: bool = False,  # Also write <stem>.heat.png.
     skip_broken: bool = False,  # Pass over pictures that cannot be read, or in which no face is found.
-) -> tuple[int, int]:
-    """Write <stem>.png for each photograph. Returns how many there were, and how many of them needed no change."""
+) -> str:
+    """Write <stem>.png for each photograph. Returns a report."""
     if not request.attributes:
         names = request.editor.attributes.names
         raise UserError(f"Say what to change, such as --set {names[0]}=1. The attributes are: {', '.join(names)}.")
@@ -110,7 +111,7 @@ def write_edits(
     elif request.eyes is not None and len(targets) > 1:
         raise UserError(f"{source} holds {len(targets)} pictures, and the eyes are those of one. Use --eyes auto.")
 
-    def write(file: SourceFile) -> bool | None:
+    def write(file: SourceFile) -> Counter[str]:
         try:
             picture = read_picture(file)
             with naming(file):
@@ -119,18 +120,29 @@ def write_edits(
             if not skip_broken:
                 raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
             tqdm.write(f"Skipped: {error}")
-            return None
-        views = [
-            edited,
-            *([_strip(request, photo, strip)] if strip else []),
-            *([heat_map(photo, edited)] if heat else []),
-        ]
+            return Counter()
+        views = [edited]
+        if strip:
+            views.append(_strip(request, photo, strip))
+        if heat:
+            views.append(heat_map(photo, edited))
         recipe = _recipe(request, file)
         for view, path in zip(views, targets[file], strict=True):
             png.save(view, path, recipe, png.RETOUCHED, colour_profile(picture))
-        return bool((edited == photo).all())
+        is_cropped = request.eyes is not None or has_usual_shape(photo.shape[:2], request.editor.framing)
+        return Counter(written=1, untouched=int((edited == photo).all()), uncropped=int(not is_cropped))
 
     # Each thread holds a whole photograph several times over.
     with ThreadPoolExecutor(min(cores(), 4)) as pool:
-        results = list(tqdm(pool.map(write, targets), total=len(targets), unit="picture", disable=None, delay=1))
-    return len(results) - results.count(None), results.count(True)
+        tallies = tqdm(pool.map(write, targets), total=len(targets), unit="picture", disable=None, delay=1)
+        return _report(request, sum(tallies, Counter()), out)
+
+
+def _report(request: Request, tally: Counter[str], out: Path) -> str:
+    lines = [f"Wrote {tally['written']} picture(s) to {out}."]
+    if tally["untouched"] and request.strength:
+        lines.append(f"{tally['untouched']} of them already read as asked, and are unchanged.")
+    if tally["uncropped"]:
+        hint = " To edit the face wherever it is, use --eyes auto." if request.editor.framing in EYES else ""
+        lines.append(f"{tally['uncropped']} of them are not square, and only their central square was edited.{hint}")
+    return "\n".join(lines)

@@ -20,7 +20,7 @@ def _edited(editor: Editor, images: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:
         ),
     }
     with tf.control_dependencies([tf.debugging.Assert(holds, [rule]) for rule, holds in rules.items()]):
-        return editor.retouch(tf.identity(images), tf.identity(changes), usual_square(height, width, editor.framing))
+        return editor.retouch(tf.identity(images), tf.identity(changes), usual_square((height, width), editor.framing))
 
 
 def _edited_files(editor: Editor, files: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:

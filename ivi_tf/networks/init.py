@@ -28,7 +28,7 @@ class _Normalised(Network):
     def add(self, name: str, inputs: int, outputs: int, size: int, **options: Any) -> None:
         """A convolution and its instance norm."""
         self.parts[name] = Conv(inputs, outputs, size, **options)
-        norm = keras.layers.GroupNormalization(groups=-1, epsilon=1e-5, dtype=options["dtype"])
+        norm = keras.layers.GroupNormalization(groups=-1, epsilon=1e-5, name="Norm", dtype=options["dtype"])
         norm.build((None, None, None, outputs))
         self.parts[f"{name}/Norm"] = norm
 

@@ -92,7 +92,8 @@ class Weighted(keras.layers.Layer):
         spectral: bool = False,
         dtype: str = "float32",
     ) -> None:
-        super().__init__(dtype=dtype, autocast=False)
+        # Keras would number it within the process, and TensorFlow orders a sum's terms by their names.
+        super().__init__(name=type(self).__name__, dtype=dtype, autocast=False)
         self.outputs_axis, outputs = outputs_axis, shape[outputs_axis]
         self.fan_in = math.prod(shape) // outputs
         he = gain / math.sqrt(self.fan_in)
@@ -202,7 +203,7 @@ class Network(keras.Model):
     """A model whose layers, and so whose stored weights, have names like NVIDIA's "8x8/Conv1"."""
 
     def __init__(self, dtype: str) -> None:
-        super().__init__(dtype=dtype, autocast=False)
+        super().__init__(name=type(self).__name__, dtype=dtype, autocast=False)
         self.parts: dict[str, keras.layers.Layer] = {}
         self.built = True
 

@@ -24,6 +24,7 @@ from ivi_tf.training.transfer import take_over
 
 CANDIDATES = 32  # A real partner is the nearest of this many. More would show a rare domain's few pictures too often.
 MOST_MARGIN = 4.0
+NOISE = (-0.05, 0.2)  # The range of the reader's. Below zero there is none, as there is none on users' pictures.
 
 
 class EditorTask(Task):
@@ -65,6 +66,7 @@ class EditorTask(Task):
         else:
             partners = self.counterparts[records, None]
         side, read_side = self.design.layout.resolution, self.design.reader_side
+        loudness = rng.uniform(*NOISE, (count, 1, 1, 1)).clip(0).astype(np.float32)
         batch = {
             "labels": labels,
             "path": path,
@@ -74,7 +76,7 @@ class EditorTask(Task):
             "partners": np.stack([mirror(self.dataset.images(each, side), mirrored) for each in partners.T], 1),
             "partner_labels": self.table[partners],
             "offsets": augment.draw_offsets(count, read_side, rng),
-            "noise": rng.standard_normal((count, read_side, read_side, self.dataset.channels), np.float32),
+            "noise": loudness * rng.standard_normal((count, read_side, read_side, self.dataset.channels), np.float32),
         }
         return batch | {f"{role}_augment": augment.draw(count, rng) for role in ("real", "fake") if self.live}
 

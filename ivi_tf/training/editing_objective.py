@@ -11,7 +11,6 @@ from ivi_tf.networks.layers import Network, fit_images, from_bytes
 from ivi_tf.training import augment, losses
 from ivi_tf.training.task import Result, Tensors
 
-NOISE = 0.1  # Added to what the reader sees, in a range of -1 to 1.
 KEEPING = 0.5  # The weight of an attribute that is to stay as it is, beside one that is to change.
 _PER_HOP = ("path", "margins", "partners", "partner_labels")  # The parts of a batch that are [N, hops, ...].
 
@@ -121,7 +120,7 @@ class EditingObjective:
         """Shifted and noisy, so that the reader cannot learn its pictures by heart, or be fooled by faint patterns."""
         side = self.design.reader_side
         shifted = augment.shift(fit_images(images, side, side, images.shape[-1]), batch["offsets"])
-        return self.reader(shifted + NOISE * batch["noise"])
+        return self.reader(shifted + batch["noise"])
 
     def _shown(self, images: tf.Tensor, batch: Tensors, role: str) -> tf.Tensor:
         """Always shifted: the few pictures with a rare attribute come round often."""

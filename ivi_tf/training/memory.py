@@ -37,10 +37,12 @@ def check_memory(config: Config, precision: str) -> None:
         activations = sum(side**2 * layout.width(side) for side in layout.sides)
     batch = int(look_up(config.schedule.batch, layout.resolution))
     pictures = batch // parts * (config.editing.stages if config.task == "editor" else 1)
-    needed = PER_WEIGHT * weights + PER_ACTIVATION * (1 + (precision == "float32")) * activations * pictures
-    if config.task != "recogniser" and (needed := needed + BESIDE_TENSORS) > (free := room()):
+    needed = (
+        BESIDE_TENSORS + PER_WEIGHT * weights + PER_ACTIVATION * (1 + (precision == "float32")) * activations * pictures
+    )
+    if config.task != "recogniser" and needed > (free := room()):
         raise UserError(
             f"A batch of {batch} at {layout.resolution} px needs more than {needed / 1e9:.1f} GB of memory, and "
-            f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * parts} or more, a smaller schedule.batch, "
-            "or a lower networks.resolution."
+            f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * parts} or more, a smaller "
+            "schedule.batch, or a lower networks.resolution."
         )
