@@ -2,7 +2,7 @@
 
 import threading
 from functools import cache
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,16 +21,24 @@ class NoFaceError(UserError):
     """One photograph shows no face; others may."""
 
 
-def check_detector() -> None:
-    if not find_spec("cv2"):
-        raise UserError('Finding eyes needs the eyes extra: pip install "opencv-python-headless<5". Or give X,Y,X,Y.')
-
-
 @cache
 def _cascade(name: str) -> Any:
-    import cv2.data
+    """None: OpenCV is absent, or is a version without it."""
+    try:
+        import cv2.data
+    except ImportError:
+        return None
+    path = Path(cv2.data.haarcascades, f"haarcascade_{name}.xml")
+    return cv2.CascadeClassifier(str(path)) if path.exists() else None
 
-    return cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{name}.xml")
+
+def has_detector() -> bool:
+    return _cascade("eye") is not None
+
+
+def check_detector() -> None:
+    if not has_detector():
+        raise UserError('Finding eyes needs the eyes extra: pip install "opencv-python-headless<5". Or give X,Y,X,Y.')
 
 
 def _boxes(name: str, grey: np.ndarray, **options: Any) -> np.ndarray:

@@ -74,7 +74,7 @@ def eyes(folder: str) -> None:
 def speed(model: str) -> None:
     """Milliseconds a picture. The command's include decoding a JPEG and writing a PNG, but not starting up."""
     editor, rows = ivi_tf.load(model, "editor"), []
-    asked, client = {editor.attributes.names[2]: 1}, make_app(editor).test_client()
+    asked, client = {editor.attributes.names[:3][-1]: 1}, make_app(editor).test_client()
     setting = json.dumps({"attributes": asked, "strength": 1, "eyes": None})
     with tempfile.TemporaryDirectory() as scratch:
         served = tf.saved_model.load(str(export(editor, Path(scratch, "saved")))).signatures["serving_default"]

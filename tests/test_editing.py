@@ -45,6 +45,12 @@ def test_what_is_already_so_is_left_exactly_alone(editor, tmp_path):
     assert (editor.edit(photo, strength=0, Black_Hair=1) == photo).all()
 
 
+def test_asking_also_for_what_is_so_gives_the_generator_the_same_labels(editor):
+    read = tf.constant([[0.9, 0.1, 0.1]])
+    for changes in ([0.0, 0, 1], [1.0, -1, 1]):
+        assert np.concatenate(editor._labels(read, tf.constant([changes]))).tolist() == [[1, 0, 0], [1, 0, 1]]
+
+
 def test_one_hair_colour_replaces_another(editor):
     black = pictures([[1, 0, 0]] * 2, seed=1)
     blond = editor.edit(black, Blond_Hair=1)
@@ -107,8 +113,8 @@ def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
 def test_colours_are_kept_and_the_place_is_not(editor, tmp_path):
     profile, exif = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), Image.Exif()
     exif[0x0112], exif[0x010E] = 6, "at home"
-    Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", icc_profile=profile, exif=exif)
-    edit(editor, tmp_path / "a.jpg", tmp_path)
+    Image.new("RGBA", (40, 20)).save(tmp_path / "a.webp", icc_profile=profile, exif=exif)
+    edit(editor, tmp_path / "a.webp", tmp_path)
     with Image.open(tmp_path / "a.png") as result:
         assert result.size == (20, 40) and result.info["icc_profile"] == profile and not result.getexif()
         assert result.info["DigitalSourceType"] == png.RETOUCHED

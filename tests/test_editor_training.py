@@ -79,6 +79,7 @@ def test_an_editor_starts_from_another(editor_folder, patches):
     [
         ("init", {}, "32 px or more"),
         ("init_fast", {"data.factors": "Blond_Hair:gaussian"}, "yes or no"),
+        ("init_fast", {"data.factors": "label"}, "Leave out --factor label"),
         ("init_fast", {"editing.exclusive": "Blond_Hair+Black_Hiar"}, "Did you mean 'Black_Hair'"),
         ("init_fast", {"loss.penalty": "two_sided"}, "r1 or none"),
     ],

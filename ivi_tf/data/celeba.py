@@ -97,6 +97,8 @@ def create_celeba(
     files = list_files(source)
     pictures = _numbered_pictures(source, files, ("img_align_celeba_png", "img_align_celeba"))
     labels = read_celeba_labels(files, [file.base_name for file in pictures], hq=False)
+    if (cy - 64, cx - 64) != ALIGNED_CROP[:2]:
+        labels.annotations.framing = ""
     _write(out, pictures, labels, _Loader(resolution, (cx - 64, cy - 64, cx + 64, cy + 64), skip_broken))
 
 

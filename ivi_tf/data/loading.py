@@ -17,10 +17,10 @@ from ivi_tf.data.pictures import (
     open_picture,
     read_picture,
     stack_pictures,
+    unless_skipping,
 )
 from ivi_tf.data.records import RESOLUTIONS
 from ivi_tf.data.writer import Batch
-from ivi_tf.errors import UserError
 
 Result = TypeVar("Result")
 
@@ -42,9 +42,7 @@ def read_each(
                 )
             results.append(prepare(picture))
         except BrokenPictureError as error:
-            if not skip_broken:
-                raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
-            skipped[position] = str(error)
+            skipped[position] = unless_skipping(error, skip_broken)
     return results, skipped
 
 

@@ -30,6 +30,13 @@ class BrokenPictureError(UserError):
     """One picture cannot be read; others may be fine."""
 
 
+def unless_skipping(error: UserError, skip_broken: bool) -> str:
+    """Why a picture is left out; or, if none may be, the error with its remedy."""
+    if not skip_broken:
+        raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
+    return str(error)
+
+
 class Openable(Protocol):
     """Something that holds a picture's bytes, and whose `str` names it in messages."""
 
@@ -162,7 +169,9 @@ def read_picture(file: Openable | str | Path) -> Image.Image:
             return Image.fromarray(np.rint(np.asarray(picture).clip(0, 65535) / 257).astype(np.uint8))
         mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
         if picture.has_transparency_data:
-            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+            white = Image.new("RGBA", picture.size, "white")
+            white.info["icc_profile"] = picture.info.get("icc_profile")
+            picture = Image.alpha_composite(white, picture.convert("RGBA"))
         return picture if picture.mode == mode else picture.convert(mode)
 
 

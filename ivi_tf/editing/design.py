@@ -15,7 +15,11 @@ from ivi_tf.networks.recogniser import RecogniserNetwork
 from ivi_tf.networks.retoucher import Retoucher
 
 READER_SIDE = 128  # The largest at which attributes are read.
-_ARGUMENTS = ("images", "strength", "eyes", "model_eyes")  # Of `Editor.edit`, so no attribute can be named so.
+
+
+def attribute_name(name: str) -> str:
+    """A factor's name, unless that is one of the arguments of `Editor.edit`."""
+    return f"{name}_" if name in ("images", "strength", "eyes", "model_eyes") else name
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,8 @@ class Design:
 
     @cached_property
     def attributes(self) -> Attributes:
-        names = {factor.name: factor.name + "_" * (factor.name in _ARGUMENTS) for factor in self.layout.factors}
-        groups = tuple(tuple(names[name] for name in group.split("+")) for group in self.exclusive)
-        return Attributes(tuple(names.values()), groups)
+        groups = tuple(tuple(map(attribute_name, group.split("+"))) for group in self.exclusive)
+        return Attributes(tuple(attribute_name(factor.name) for factor in self.layout.factors), groups)
 
     @property
     def reader_side(self) -> int:

@@ -115,9 +115,9 @@ class Editor:
         """The labels that the generator is to start from, and those that it is to reach."""
         already = tf.where(changes > 0, probabilities, 1 - probabilities)
         needed = changes * tf.clip_by_value((SURE - already) / (SURE - DOUBTFUL), 0, 1)
-        present = tf.cast(tf.where(changes == 0, probabilities > 0.5, changes < 0), tf.float32)
+        present = tf.cast(tf.where(needed == 0, probabilities > 0.5, changes < 0), tf.float32)
         displaced = tf.reduce_max(tf.nn.relu(needed)[:, :, None] * self.attributes.rivals, 1)
-        return present, present + tf.where(changes == 0, -displaced * present, needed)
+        return present, present + tf.where(needed == 0, -displaced * present, needed)
 
     def _scaled(self, small: tf.Tensor) -> tf.Tensor:
         return fit_channels(small / 127.5 - 1, self.channels)

@@ -21,10 +21,11 @@ from ivi_tf.data.pictures import (
     colour_profile,
     list_pictures,
     read_picture,
+    unless_skipping,
     without_ending,
 )
 from ivi_tf.editing.editor import Editor
-from ivi_tf.editing.views import heat_map
+from ivi_tf.editing.heat import heat_map
 from ivi_tf.errors import UserError, naming
 from ivi_tf.eyes import NoFaceError, check_detector
 from ivi_tf.framing import EYES, Eyes, has_usual_shape, training_eyes
@@ -117,9 +118,7 @@ def write_edits(
             with naming(file):
                 edited = request.edit(photo := as_image(picture))
         except (BrokenPictureError, NoFaceError) as error:
-            if not skip_broken:
-                raise UserError(f"{error} To carry on without such pictures, pass --skip_broken.") from error
-            tqdm.write(f"Skipped: {error}")
+            tqdm.write(f"Skipped: {unless_skipping(error, skip_broken)}")
             return Counter()
         views = [edited]
         if strip:

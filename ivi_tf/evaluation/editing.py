@@ -9,11 +9,11 @@ import numpy as np
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.parallel import batch_size, batches
 from ivi_tf.editing.editor import Editor
-from ivi_tf.editing.views import labelled_pictures
-from ivi_tf.errors import unknown
+from ivi_tf.errors import UserError, unknown
 from ivi_tf.evaluation import judges
+from ivi_tf.evaluation.flips import labelled_pictures
 from ivi_tf.evaluation.msssim import ssim
-from ivi_tf.evaluation.quality import QUALITY_METRICS, check_quality, headline, measure_quality
+from ivi_tf.evaluation.quality import FEWEST_IMAGES, QUALITY_METRICS, check_quality, headline, measure_quality
 from ivi_tf.factors import Factor
 
 METRICS = ("edit", *QUALITY_METRICS)
@@ -45,6 +45,11 @@ class EditorEvaluator:
         for name in (name for name in self.metrics if name not in METRICS):
             raise unknown("metric for an editor", name, METRICS)
         self.quality = [name for name in self.metrics if name != "edit"]
+        if self.quality and 0 < len(dataset.test_indices) < FEWEST_IMAGES:
+            raise UserError(
+                f"{dataset.path} holds out {len(dataset.test_indices)} pictures, and {self.quality[0]} needs "
+                f"{FEWEST_IMAGES}. Use --metrics edit, or hold out more."
+            )
         if self.quality:
             check_quality(dataset, resolution, self.quality, self.count, backbone)
         if "edit" in self.metrics:

@@ -15,7 +15,7 @@ from PIL import Image
 from ivi_tf import sheets
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.editing.editor import Editor
-from ivi_tf.editing.views import attribute_sheet
+from ivi_tf.evaluation.flips import attribute_sheet
 from ivi_tf.files import atomic_file, write_json
 from ivi_tf.model import Model
 

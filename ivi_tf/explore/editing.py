@@ -5,7 +5,6 @@ import json
 import shlex
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib.util import find_spec
 from typing import IO, Any
 
 import flask
@@ -14,10 +13,10 @@ import numpy as np
 from ivi_tf import png, storage
 from ivi_tf.data.pictures import as_image, colour_profile, read_picture, without_ending
 from ivi_tf.editing.editor import Editor
+from ivi_tf.editing.heat import heat_map
 from ivi_tf.editing.photos import Request
-from ivi_tf.editing.views import heat_map
 from ivi_tf.errors import UserError
-from ivi_tf.eyes import find_eyes
+from ivi_tf.eyes import find_eyes, has_detector
 from ivi_tf.framing import EYES
 
 SHOWN_SIDE = 640  # The page works on a copy no larger than this. A download is of the photograph itself.
@@ -71,7 +70,7 @@ def routes(editor: Editor) -> flask.Blueprint:
 
     @page.get("/model")
     def describe() -> dict[str, Any]:
-        eyes = {"aligns": editor.framing in EYES, "detects": bool(find_spec("cv2"))}
+        eyes = {"aligns": editor.framing in EYES, "detects": has_detector()}
         return {"path": path, "attributes": editor.attributes.names, "exclusive": editor.attributes.exclusive, **eyes}
 
     @page.post("/photo")

@@ -12,7 +12,7 @@ from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.pipeline import mirror
 from ivi_tf.editing.design import Design
 from ivi_tf.editing.editor import Editor
-from ivi_tf.editing.views import attribute_sheet
+from ivi_tf.evaluation.flips import attribute_sheet
 from ivi_tf.networks.layout import Layout
 from ivi_tf.training import augment
 from ivi_tf.training.editing_objective import EditingObjective

@@ -25,6 +25,8 @@ def editor_settings(config: Config, dataset: Dataset, resolution: int) -> dict[s
         raise UserError("An editor needs loss.adversarial=non_saturating, and a loss.penalty of r1 or none.")
     specifications = _attributes(config.data.factors, dataset)
     factors = choose_factors(specifications, dataset)
+    if any(factor.kind != "binary" for factor in factors):
+        raise UserError("An editor takes each column as an attribute of its own. Leave out --factor label.")
     names, labels = [factor.name for factor in factors], label_table(factors, dataset)
     if config.editing.exclusive != ("auto",):
         groups = [[respell(name, names) for name in group.split("+")] for group in config.editing.exclusive]

@@ -6,12 +6,12 @@ from pathlib import Path
 import psutil
 
 from ivi_tf.config import Config, look_up
-from ivi_tf.errors import UserError
 from ivi_tf.networks.layout import Layout
+from ivi_tf.training.devices import Devices
 
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 BESIDE_TENSORS = 0.7e9  # Python and TensorFlow themselves.
-# Bytes, a little under the least that we have measured, so that no run that would fit is refused.
+# Bytes, well under the least that we have measured, so that no run that would fit is refused.
 PER_WEIGHT, PER_ACTIVATION = 16, 24
 
 
@@ -27,8 +27,10 @@ def limit_tensors() -> None:
     os.environ.setdefault("TF_MKL_ALLOC_MAX_BYTES", str(int(max(room() - BESIDE_TENSORS, 2**27))))
 
 
-def check_memory(config: Config, precision: str) -> None:
-    """Refuse now a run that would grow for days, and only then reach a side that cannot fit."""
+def shortfall(config: Config, devices: Devices) -> str:
+    """Why the run's last side cannot fit, which growth would take days to reach. Empty: it may well."""
+    if devices.has_gpu or config.task == "recogniser":
+        return ""
     layout, parts = Layout(config.networks), config.schedule.accumulate
     if config.task == "editor" and config.editing.networks == "supplement":
         weights, activations = 2400 * config.editing.width**2, 6 * config.editing.width * layout.resolution**2
@@ -36,13 +38,16 @@ def check_memory(config: Config, precision: str) -> None:
         weights = sum(18 * layout.width(side) * (layout.width(side) + layout.width(side // 2)) for side in layout.sides)
         activations = sum(side**2 * layout.width(side) for side in layout.sides)
     batch = int(look_up(config.schedule.batch, layout.resolution))
-    pictures = batch // parts * (config.editing.stages if config.task == "editor" else 1)
+    pictures = batch // (parts * devices.workers) * (config.editing.stages if config.task == "editor" else 1)
     needed = (
-        BESIDE_TENSORS + PER_WEIGHT * weights + PER_ACTIVATION * (1 + (precision == "float32")) * activations * pictures
+        BESIDE_TENSORS
+        + PER_WEIGHT * weights
+        + PER_ACTIVATION * (1 + (devices.precision == "float32")) * activations * pictures
     )
-    if config.task != "recogniser" and needed > (free := room()):
-        raise UserError(
-            f"A batch of {batch} at {layout.resolution} px needs more than {needed / 1e9:.1f} GB of memory, and "
-            f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * parts} or more, a smaller "
-            "schedule.batch, or a lower networks.resolution."
-        )
+    if needed <= (free := room()):
+        return ""
+    return (
+        f"A batch of {batch} at {layout.resolution} px needs more than {needed / 1e9:.1f} GB of memory, and "
+        f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * parts} or more, a smaller schedule.batch, "
+        "or a lower networks.resolution."
+    )

@@ -7,13 +7,14 @@ from typing import Any
 from ivi_tf import storage
 from ivi_tf.config import Config, Identity, describe, look_up, override
 from ivi_tf.data.dataset import Dataset
+from ivi_tf.editing.design import attribute_name
 from ivi_tf.errors import UserError
 from ivi_tf.factors import find, summarise
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import DEMO_DATA, PRESETS
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.editing_plan import editor_settings
-from ivi_tf.training.memory import check_memory
+from ivi_tf.training.memory import shortfall
 from ivi_tf.training.selection import choose_factors, choose_records, paired_records
 
 SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
@@ -86,9 +87,8 @@ def sides(config: Config) -> list[int]:
     return [side for side in Layout(config.networks).sides if side >= config.schedule.initial_resolution]
 
 
-def check_devices(config: Config, devices: Devices) -> None:
-    """Each device's share of a batch, and each part of that, must be whole stddev groups, and must fit in memory."""
-    replicas = devices.replicas
+def check_batches(config: Config, replicas: int) -> None:
+    """Each device's share of a batch, and each part of that, must be whole stddev groups."""
     parts = replicas * config.schedule.accumulate
     group = max(1, config.networks.mbstd_group_size) if config.task != "recogniser" else 1
     for side in sides(config):
@@ -101,8 +101,6 @@ def check_devices(config: Config, devices: Devices) -> None:
                 f"Use --set schedule.batch={-(-batch // (parts * group)) * parts * group}, or another multiple of "
                 f"{parts * group}."
             )
-    if not devices.has_gpu and replicas == 1:
-        check_memory(config, devices.precision)
 
 
 def open_data(config: Config) -> Dataset:
@@ -120,7 +118,7 @@ def what_it_learns(config: Config, dataset: Dataset) -> str:
         return f"Learning: {', '.join(config.recogniser.columns) or 'identities'}"
     factors = choose_factors(config.data.factors, dataset)
     if config.task == "editor":
-        return f"Attributes: {', '.join(factor.name for factor in factors)}"
+        return f"Attributes: {', '.join(attribute_name(factor.name) for factor in factors)}"
     return f"Sliders: {summarise(factors)}"
 
 
@@ -131,5 +129,5 @@ def dry_run(config: Config) -> str:
         return f"{describe(config)}\nThere is no data set yet, so these settings are not fitted to one."
     dataset = Dataset(config.data.path)
     config, devices = resolve(config, dataset), Devices(config.precision)
-    check_devices(config, devices)
-    return f"{describe(config)}\n{what_it_learns(config, dataset)}\nDevices: {devices}"
+    check_batches(config, devices.replicas)
+    return f"{describe(config)}\n{what_it_learns(config, dataset)}\nDevices: {devices}\n{shortfall(config, devices)}".strip()

@@ -16,7 +16,7 @@ from ivi_tf.training.devices import Devices, share_cores
 from ivi_tf.training.editing import EditorTask
 from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
-from ivi_tf.training.memory import limit_tensors
+from ivi_tf.training.memory import limit_tensors, shortfall
 from ivi_tf.training.recognition import EmbedderTask, PredictorTask
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run, next_folder
@@ -41,7 +41,9 @@ def train(
     devices = Devices(config.precision)
     if devices.workers > 1 and out is None:
         raise UserError("Several workers need --out: one folder that all of them can read.")
-    plan.check_devices(config, devices)
+    plan.check_batches(config, devices.replicas)
+    if (problem := shortfall(config, devices)) and not (out and Run(Path(out)).finished()):
+        raise UserError(problem)
     embedder = None
     if config.identity.network not in ("none", "train"):
         with devices.strategy.scope():

@@ -1,21 +1,12 @@
-"""Pictures of what an editor does: heat maps, and sheets of every attribute."""
+"""Trying an editor on a data set's pictures."""
 
 import numpy as np
-from matplotlib import colormaps
 from PIL import Image
 
 from ivi_tf import sheets
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.editing.editor import Editor
 from ivi_tf.training.selection import label_table
-
-HOTTEST = 96  # The change, in levels, that a heat map shows as its brightest. It is fixed, so that maps compare.
-
-
-def heat_map(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """uint8 [H, W, 3]: how far each pixel moved, from black through red to yellow."""
-    palette = colormaps["inferno"](np.arange(256) / HOTTEST, bytes=True)[:, :3]
-    return palette[(np.maximum(before, after) - np.minimum(before, after)).max(-1)]
 
 
 def labelled_pictures(editor: Editor, dataset: Dataset, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import tensorflow as tf
 from ivi_tf import png
 from ivi_tf.editing.editor import Editor
 from ivi_tf.framing import usual_square
-from ivi_tf.served_png import png_output
+from ivi_tf.serving.files import png_output
 
 
 def _edited(editor: Editor, images: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:
