@@ -22,5 +22,5 @@ def attribute_sheet(editor: Editor, dataset: Dataset, count: int = 8) -> Image.I
     images, labels = labelled_pictures(editor, dataset, count)
     names, flips = editor.attributes.names, 1 - 2 * labels
     edits = [editor.apply(images, flips * only) for only in np.eye(len(names), dtype=np.float32)]
-    panels = [sheets.grid(each, 1, name, 96) for name, each in zip(("input", *names), [images, *edits], strict=True)]
+    panels = [sheets.grid(each, 1, name, 128) for name, each in zip(("input", *names), [images, *edits], strict=True)]
     return sheets.tile(panels, len(panels))

@@ -39,11 +39,8 @@ def shortfall(config: Config, devices: Devices) -> str:
         activations = sum(side**2 * layout.width(side) for side in layout.sides)
     batch = int(look_up(config.schedule.batch, layout.resolution))
     pictures = batch // (parts * devices.workers) * (config.editing.stages if config.task == "editor" else 1)
-    needed = (
-        BESIDE_TENSORS
-        + PER_WEIGHT * weights
-        + PER_ACTIVATION * (1 + (devices.precision == "float32")) * activations * pictures
-    )
+    per_activation = PER_ACTIVATION * (2 if devices.precision == "float32" else 1)
+    needed = BESIDE_TENSORS + PER_WEIGHT * weights + per_activation * activations * pictures
     if needed <= (free := room()):
         return ""
     return (

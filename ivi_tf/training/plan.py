@@ -46,9 +46,6 @@ def resolve(config: Config, dataset: Dataset) -> Config:
         changes["data.augment"] = "on" if count < SMALL_DATA else "off"
     if config.networks.additive:
         find(factors, config.networks.additive)
-    if config.identity.shared != Identity().shared:
-        for name in config.identity.shared:
-            find(factors, name)
     unshared = [factor for factor in factors if factor.name not in config.identity.shared]
     has_people = len(paired_records(dataset)) > 0
     if config.identity.network == "auto":
@@ -103,6 +100,12 @@ def check_batches(config: Config, replicas: int) -> None:
             )
 
 
+def check_shared(config: Config, dataset: Dataset) -> None:
+    """The default may name a factor that this data lacks. What a user names may not."""
+    for name in set(config.identity.shared) - set(Identity().shared):
+        find(choose_factors(config.data.factors, dataset), name)
+
+
 def open_data(config: Config) -> Dataset:
     if not config.data.path:
         raise UserError(f"The preset {config.name} needs a data set: give --data DIR. `ivi dataset --help` makes one.")
@@ -130,4 +133,6 @@ def dry_run(config: Config) -> str:
     dataset = Dataset(config.data.path)
     config, devices = resolve(config, dataset), Devices(config.precision)
     check_batches(config, devices.replicas)
-    return f"{describe(config)}\n{what_it_learns(config, dataset)}\nDevices: {devices}\n{shortfall(config, devices)}".strip()
+    check_shared(config, dataset)
+    lines = describe(config), what_it_learns(config, dataset), f"Devices: {devices}", shortfall(config, devices)
+    return "\n".join(filter(None, lines))

@@ -42,6 +42,8 @@ def train(
     if devices.workers > 1 and out is None:
         raise UserError("Several workers need --out: one folder that all of them can read.")
     plan.check_batches(config, devices.replicas)
+    if not (out and Run(Path(out)).has_checkpoint()):  # A stored run's settings cannot be corrected.
+        plan.check_shared(config, dataset)
     if (problem := shortfall(config, devices)) and not (out and Run(Path(out)).finished()):
         raise UserError(problem)
     embedder = None
