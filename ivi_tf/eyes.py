@@ -11,6 +11,7 @@ from ivi_tf.data.pictures import as_picture
 from ivi_tf.errors import UserError
 
 SEARCH_SIDE, FACE_SIDE = 640, 160  # The photograph is searched at the first size at most, and a face at the second.
+SMALLEST_FACE = 32  # At that first size.
 USUAL = np.array([[0.32, 0.39], [0.68, 0.39]])  # Where the eyes are in the cascade's box around a face.
 REACH = 0.1  # Of that box: what is found further from the usual place is a brow or a nostril.
 
@@ -53,9 +54,9 @@ def find_eyes(photo: np.ndarray) -> list[float]:
     grey = as_picture(photo).convert("L")
     searched = grey.copy()
     searched.thumbnail((SEARCH_SIDE, SEARCH_SIDE))
-    faces = _boxes("frontalface_alt2", np.asarray(searched), minNeighbors=3)
+    faces = _boxes("frontalface_alt2", np.asarray(searched), minNeighbors=3, minSize=(SMALLEST_FACE,) * 2)
     if not len(faces):
-        raise NoFaceError("No face was found in it. Give the eyes' positions as X,Y,X,Y.")
+        raise NoFaceError("No face was found in it. Say where the eyes are, or crop it to the face.")
     left, top, length, _ = max(faces.tolist(), key=lambda box: (box[2], box)) * np.array(grey.width / searched.width)
     face = grey.crop((left, top, left + length, top + length)).resize((FACE_SIDE, FACE_SIDE))
     sizes = {"minSize": (FACE_SIDE // 8,) * 2, "maxSize": (FACE_SIDE // 3,) * 2}

@@ -12,13 +12,16 @@ from PIL import Image
 from ivi_tf.data.celeba import ALIGNED_CROP, ALIGNED_SIZE
 from ivi_tf.data.pictures import as_picture
 from ivi_tf.errors import UserError
-from ivi_tf.eyes import find_eyes
+from ivi_tf.eyes import NoFaceError, find_eyes, has_detector
 
 # Where the eyes lie, by a data set's framing: x and y of each, in fractions of the side.
 EYES = {"celeba": (0.348, 0.426, 0.652, 0.426), "celeba_hq": (0.377, 0.473, 0.623, 0.473)}
 _LARGEST_SQUARE = 4  # Times the photograph's longer side.
+_NEAR = 0.08  # Eyes within this share of the usual square of where they belong need no other frame.
+_CLOSEST = 3  # Pixels between two eyes.
 
-Eyes = Sequence[float] | str  # x and y of each eye in pixels, the one on the picture's left first; or "auto".
+# x and y of each eye in pixels; "auto", to find them; "none", for the usual square; or None, for `locate` to decide.
+Eyes = Sequence[float] | str | None
 
 
 def _is_aligned_celeba(height: Any, width: Any, framing: str) -> Any:
@@ -49,19 +52,41 @@ def training_eyes(framing: str, given: Sequence[float] | None) -> Sequence[float
             "fractions of their side, such as 0.35,0.43,0.65,0.43."
         )
     eyes = EYES[framing] if given is None else given
-    _points(eyes, 1, 1)
+    _points(eyes, 1, 1, 0.01)
     return eyes
 
 
-def _points(eyes: Eyes, width: float, height: float) -> tuple[complex, complex]:
+def locate(photo: np.ndarray, eyes: Eyes, framing: str, model_eyes: Sequence[float] | None) -> Sequence[float] | None:
+    """The eyes to frame a photograph by. None: take its usual square.
+
+    Unless told otherwise, a model of faces looks for one, and frames it if it is not already where it belongs.
+    """
+    if isinstance(eyes, str):
+        if eyes not in ("auto", "none"):
+            raise UserError(f"The eyes cannot be '{eyes}'. Give auto, none, or x and y of each.")
+        return find_eyes(photo) if eyes == "auto" else None
+    height, width = photo.shape[:2]
+    is_for_faces = framing in EYES or model_eyes is not None
+    if eyes is not None or not is_for_faces or _is_aligned_celeba(height, width, framing) or not has_detector():
+        return eyes
+    try:
+        found = find_eyes(photo)
+    except NoFaceError:
+        return None
+    top, left, length = usual_square((height, width), framing).numpy()
+    within_square = (np.array(found) - (left, top) * 2) / length
+    return None if np.abs(within_square - training_eyes(framing, model_eyes)).max() < _NEAR else found
+
+
+def _points(eyes: Sequence[float], width: float, height: float, closest: float) -> tuple[complex, complex]:
     """As complex numbers, which a product turns and scales."""
-    if isinstance(eyes, str) or np.shape(eyes) != (4,):
+    if np.shape(eyes) != (4,):
         raise UserError(f"The eyes cannot be {eyes}. Give four numbers: x and y of the left eye, then of the right.")
     left, right = complex(*eyes[:2]), complex(*eyes[2:])
     if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in (left, right)):
         raise UserError(f"The eyes {list(eyes)} are not within {width} x {height}. Count from the top left corner.")
-    if abs(right - left) < min(width, height) / 1000:
-        raise UserError(f"The eyes {list(eyes)} lie on one spot. Give x and y of the left eye, then of the right.")
+    if abs(right - left) < closest:
+        raise UserError(f"The eyes {list(eyes)} are too close together within {width} x {height}. Check their units.")
     # Which eye is "left" is easily mistaken, and faces are seldom upside down.
     return (right, left) if (right - left).real < -abs((right - left).imag) else (left, right)
 
@@ -81,11 +106,11 @@ class Frame:
     length: int
 
     @classmethod
-    def around(cls, photo: np.ndarray, eyes: Eyes, model_eyes: Sequence[float]) -> "Frame":
+    def around(cls, photo: np.ndarray, eyes: Sequence[float], model_eyes: Sequence[float]) -> "Frame":
         """The square in which the photograph's eyes lie where `model_eyes` says."""
         height, width = photo.shape[:2]
-        left, right = _points(find_eyes(photo) if isinstance(eyes, str) and eyes == "auto" else eyes, width, height)
-        model_left, model_right = _points(model_eyes, 1, 1)
+        left, right = _points(eyes, width, height, _CLOSEST)
+        model_left, model_right = _points(model_eyes, 1, 1, 0)
         edge = (right - left) / (model_right - model_left)
         if abs(edge) > _LARGEST_SQUARE * max(height, width):
             raise UserError("With these eyes the face would be far larger than the photograph. Check their positions.")

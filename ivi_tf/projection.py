@@ -14,7 +14,7 @@ from ivi_tf.data.pictures import as_image, as_picture, fit_square, read_picture,
 from ivi_tf.errors import naming
 from ivi_tf.factors import Factor, split
 from ivi_tf.files import atomic_folder, write_json
-from ivi_tf.framing import Eyes, Frame, training_eyes, usual_square
+from ivi_tf.framing import Eyes, Frame, locate, training_eyes, usual_square
 from ivi_tf.identity import Embedder
 from ivi_tf.model import Model
 from ivi_tf.networks.layers import from_bytes, pool
@@ -96,18 +96,18 @@ def write_projection(
     out: Path,
     changes: Mapping[str, ArrayLike],
     steps: int = 300,
-    eyes: Eyes | None = None,  # These two as for `Editor.edit`.
+    eyes: Eyes = None,  # These two as for `Editor.edit`.
     model_eyes: Sequence[float] | None = None,
 ) -> float:
     """Project a photograph, and write what was found. Returns its PSNR in dB."""
     model.rho(changes, 1)  # Refuses a bad value before the work.
     image = as_image(read_picture(photo))
-    if eyes is None:
-        top, left, length = usual_square(image.shape[:2], model.framing).numpy()
-        square = image[top : top + length, left : left + length]
-    else:
-        with naming(photo):
-            square = Frame.around(image, eyes, training_eyes(model.framing, model_eyes)).cut(image)
+    with naming(photo):
+        if (found_eyes := locate(image, eyes, model.framing, model_eyes)) is None:
+            top, left, length = usual_square(image.shape[:2], model.framing).numpy()
+            square = image[top : top + length, left : left + length]
+        else:
+            square = Frame.around(image, found_eyes, training_eyes(model.framing, model_eyes)).cut(image)
     target = stack_pictures([fit_square(as_picture(square), model.resolution)], model.resolution, model.channels)[0]
     network = run.identity_network() if (run := run_of(model.folder)) else "none"
     with atomic_folder(out) as folder:

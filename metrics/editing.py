@@ -91,12 +91,12 @@ def speed(model: str) -> None:
                 assert client.post("/pictures", data=form).status_code == 200
 
             ways: dict[str, Callable] = {
-                "Python": partial(editor.edit, photo, **asked),
+                "Python": partial(editor.edit, photo, eyes="none", **asked),
                 "SavedModel": partial(served, images=tf.constant(photo[None]), changes=tf.constant(changes)),
                 "page": move,
             }
             row = {name: 1000 * float(np.median(timeit.repeat(way, number=1, repeat=5))) for name, way in ways.items()}
-            command = partial(write_edits, Request(editor, asked), folder, Path(scratch, f"out{count}"))
+            command = partial(write_edits, Request(editor, asked, eyes="none"), folder, Path(scratch, f"out{count}"))
             rows.append({"size": list(size), **row, "ivi edit": 1000 * timeit.timeit(command, number=1) / count})
     print_table(rows)
 

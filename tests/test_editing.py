@@ -89,6 +89,30 @@ def test_eyes_find_the_face_in_a_turned_photograph(editor, tmp_path):
         editor.edit(photo, eyes=[10, 10, 400, 10], Blond_Hair=1)
 
 
+def test_by_default_a_face_is_framed_only_if_it_is_out_of_place(editor, tmp_path, monkeypatch):
+    monkeypatch.setattr("ivi_tf.framing.has_detector", lambda: True)
+    photo = photograph(tmp_path / "a.png")
+    for eyes, same_as in (([64, 46, 86, 45], "none"), ([20, 30, 40, 30], [20, 30, 40, 30])):
+        monkeypatch.setattr("ivi_tf.framing.find_eyes", lambda _, eyes=eyes: eyes)
+        assert (editor.edit(photo, **{BAR: 1}) == editor.edit(photo, eyes=same_as, **{BAR: 1})).all()
+    assert (editor.edit(photo, **{BAR: 1}) != editor.edit(photo, eyes="none", **{BAR: 1})).any()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--set Blond_Hair=1 --set Blond_Hair=0", "both 1 and 0"),
+        ("--set Blond_Hair=1 --eyes 0.4,0.45,0.6,0.45", "too close together"),
+        ("--set Blond_Hair=1 --out result.png", "names a file"),
+        ("--strength 1", "Say what to change"),
+    ],
+)
+def test_slips_on_the_command_line(editor, tmp_path, flags, message):
+    photograph(tmp_path / "a.png")
+    with pytest.raises(SystemExit, match=message):
+        edit(editor, tmp_path / "a.png", tmp_path / "out", *flags.split())
+
+
 def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
     photo = photograph(tmp_path / "in" / "sub" / "é.1.PNG")
     photograph(tmp_path / "in" / "done.bmp", (0, 0, 1))
@@ -103,7 +127,7 @@ def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
             "--strip=3",
             "--heat_map",
         )
-    assert "Wrote 2 picture(s)" in (said := capsys.readouterr().out) and "1 of them already" in said
+    assert "Wrote 2 picture(s)" in (said := capsys.readouterr().out) and "already: done.bmp" in said
     edited, strip, heat = (opened(tmp_path / f"in/out/sub/é.1{ending}.png") for ending in ("", ".strip", ".heat"))
     assert (edited == editor.edit(photo, 0.5, **{BAR: 1})).all()
     assert (strip[:, :150] == photo).all() and (strip[:, 300:] == edited).all()
@@ -133,8 +157,9 @@ def test_nothing_is_written_over(editor, tmp_path):
         edit(editor, tmp_path / "in", tmp_path / "other")
 
 
-def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path):
+def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path, caplog):
     photograph(tmp_path / "in/good.png")
+    (tmp_path / "in/phone.HEIC").write_bytes(b"ftyp")
     (tmp_path / "in/bad.png").write_bytes(b"\x89PNG")
     with pytest.raises(SystemExit, match=r"bad\.png.*--skip_broken"):
         edit(editor, tmp_path / "in", tmp_path / "out")
@@ -148,7 +173,7 @@ def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path):
         "--out",
         str(tmp_path / "o"),
     )
-    assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"]
+    assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"] and "phone.HEIC" in caplog.text
 
 
 def test_a_photograph_without_a_face_is_named(editor, tmp_path):

@@ -32,6 +32,9 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 
 def _edit(flags: Namespace) -> None:
+    for name, value in flags.set:
+        if (name, 1 - value) in flags.set:
+            raise ivi_tf.UserError(f"{name} is set to both 1 and 0. Give it once.")
     editor = ivi_tf.load(flags.model, "editor")
     from ivi_tf.editing.photos import Request, write_edits
 

@@ -53,9 +53,9 @@ def points(text: str) -> list[float]:
 def add_eyes(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--eyes",
-        type=lambda text: text if text == "auto" else points(text),
-        metavar="X,Y,X,Y|auto",
-        help="for a face that is not cropped like the training pictures: its eyes, in pixels from the top left",
+        type=lambda text: text if text in ("auto", "none") else points(text),
+        metavar="X,Y,X,Y|auto|none",
+        help="in pixels from the top left (default: a model of faces frames the face, if it finds one out of place)",
     )
     parser.add_argument(
         "--model_eyes",

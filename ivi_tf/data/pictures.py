@@ -1,6 +1,7 @@
 """Finding and reading the pictures that people have: any common format, in folders or a zip."""
 
 import io
+import logging
 import os
 import unicodedata
 import warnings
@@ -21,6 +22,7 @@ from ivi_tf.errors import UserError
 ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".gif")
 # Pillow goes by content, not ending, and for some formats that it knows it would start another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+_UNREAD = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")  # Pictures, not stray files.
 MAX_PIXELS = 160_000_000
 MAX_MEMBER_BYTES = 2**30
 MAX_EXPANSION = 200  # Of a whole zip, once it unpacks to more than MAX_MEMBER_BYTES.
@@ -133,7 +135,11 @@ def list_files(source: Path) -> list[SourceFile]:
 
 def list_pictures(source: str | Path) -> list[SourceFile]:
     """The pictures of a file, folder or zip, without the stray files among them."""
-    pictures = [file for file in list_files(Path(source)) if is_picture(file.name)]
+    files = list_files(Path(source))
+    if unread := [file for file in files if file.name.lower().endswith(_UNREAD)]:
+        message = f"Left out {len(unread):,} picture(s) in formats that are not read, such as {unread[0]}."
+        logging.getLogger(__name__).warning(f"{message} To use them, save them as JPEG or PNG.")
+    pictures = [file for file in files if is_picture(file.name)]
     if not pictures:
         raise UserError(f"{source} holds no pictures. These endings are read: {' '.join(ENDINGS)}.")
     return pictures

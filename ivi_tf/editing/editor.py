@@ -13,7 +13,7 @@ from ivi_tf.data.parallel import batches
 from ivi_tf.editing.compositing import composite
 from ivi_tf.editing.design import Design
 from ivi_tf.errors import UserError
-from ivi_tf.framing import Eyes, Frame, training_eyes, usual_square
+from ivi_tf.framing import Eyes, Frame, locate, training_eyes, usual_square
 from ivi_tf.networks.layers import fit_channels, fit_images
 
 # What is asked for counts as already so from the second probability on, and gets the whole edit below the first.
@@ -46,19 +46,23 @@ class Editor:
         self,
         images: ArrayLike,
         strength: ArrayLike = 1.0,
-        eyes: Eyes | None = None,
+        eyes: Eyes = None,
         model_eyes: Sequence[float] | None = None,
         **attributes: ArrayLike,
     ) -> np.ndarray:
         """uint8 [N, H, W, C] or one [H, W, C], of any size -> the same, edited.
 
         An attribute is 1 to add it and 0 to remove it. It and `strength` are one number for all, or one per picture.
-        `eyes`, for pictures that are not framed like the training ones: x and y of each in pixels, or "auto".
+        `eyes`: x and y of each in pixels, "auto" or "none". By default, a face is framed if it needs to be.
         `model_eyes`: where they lie in the training pictures, in fractions of the side, if the model does not know.
         """
         photos, is_one = self._photos(images)
         changes = self.attributes.changes(attributes, strength, len(photos))
-        edited = self.apply(photos, changes, eyes, model_eyes)
+        found = [self.locate(photo, eyes, model_eyes) for photo in photos]
+        if all(each is None for each in found):
+            edited = self.apply(photos, changes)
+        else:
+            edited = np.stack([self.apply_to(*each, model_eyes) for each in zip(photos, changes, found, strict=True)])
         return edited[0] if is_one else edited
 
     def read(self, images: ArrayLike) -> dict[str, np.ndarray]:
@@ -70,28 +74,33 @@ class Editor:
         found = np.concatenate([np.empty((0, len(self.attributes.names)), np.float32), *parts])
         return dict(zip(self.attributes.names, found[0] if is_one else found.T, strict=True))
 
-    def apply(
-        self,
-        photos: np.ndarray,
-        changes: np.ndarray,
-        eyes: Eyes | None = None,
-        model_eyes: Sequence[float] | None = None,
-    ) -> np.ndarray:
-        """As `edit`, with the rows of `Attributes.changes`."""
-        photos = photos.repeat(3, 3) if photos.shape[3] < self.channels else photos
-        retouch, edited = self._traced[photos.shape[3]], np.empty_like(photos)
-        if eyes is None:
-            box = usual_square(photos.shape[1:3], self.framing)
-            size = max(1, _PIXELS_AT_ONCE // max(photos.shape[1] * photos.shape[2], self.resolution**2))
-            for part in (slice(start, start + size) for start in range(0, len(photos), size)):
-                edited[part] = retouch(photos[part], changes[part], box)
-            return edited
-        for place, photo in enumerate(photos):
-            frame = Frame.around(photo, eyes, training_eyes(self.framing, model_eyes))
-            square = frame.cut(photo, margin=1)  # With a margin, the change fades out at every edge.
-            after = retouch(square[None], changes[[place]], tf.constant([1, 1, frame.length])).numpy()[0]
-            edited[place] = frame.add(photo, np.subtract(after, square, dtype=np.int16)[1:-1, 1:-1])
+    def locate(self, photo: np.ndarray, eyes: Eyes, model_eyes: Sequence[float] | None) -> Sequence[float] | None:
+        """As `framing.locate`. A picture of the model's own size is taken to be framed already."""
+        is_ready = eyes is None and photo.shape[:2] == (self.resolution, self.resolution)
+        return None if is_ready else locate(photo, eyes, self.framing, model_eyes)
+
+    def apply(self, photos: np.ndarray, changes: np.ndarray) -> np.ndarray:
+        """Edit the usual square of uint8 [N, H, W, C], by the rows of `Attributes.changes`."""
+        photos, box = self._coloured(photos), usual_square(photos.shape[1:3], self.framing)
+        size = max(1, _PIXELS_AT_ONCE // max(photos.shape[1] * photos.shape[2], self.resolution**2))
+        edited = np.empty_like(photos)
+        for part in (slice(start, start + size) for start in range(0, len(photos), size)):
+            edited[part] = self._traced[photos.shape[3]](photos[part], changes[part], box)
         return edited
+
+    def apply_to(
+        self, photo: np.ndarray, changes: np.ndarray, eyes: Sequence[float] | None, model_eyes: Sequence[float] | None
+    ) -> np.ndarray:
+        """The same for one photograph and its row, framed by the eyes that `locate` gave."""
+        if eyes is None:
+            return self.apply(photo[None], changes[None])[0]
+        photo, frame = self._coloured(photo), Frame.around(photo, eyes, training_eyes(self.framing, model_eyes))
+        square = frame.cut(photo, margin=1)  # With a margin, the change fades out at every edge.
+        after = self._traced[photo.shape[2]](square[None], changes[None], tf.constant([1, 1, frame.length]))
+        return frame.add(photo, np.subtract(after.numpy()[0], square, dtype=np.int16)[1:-1, 1:-1])
+
+    def _coloured(self, photos: np.ndarray) -> np.ndarray:
+        return photos.repeat(3, -1) if photos.shape[-1] < self.channels else photos
 
     def inputs(self, channels: int) -> list[tf.TensorSpec]:
         """The first two arguments of `retouch`."""

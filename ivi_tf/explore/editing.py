@@ -3,7 +3,7 @@
 import io
 import json
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, Any
 
@@ -52,7 +52,7 @@ def _upload() -> _Upload:
 def _request(editor: Editor) -> Request:
     match json.loads(flask.request.form.get("setting", "null")):
         case {"attributes": dict(attributes), "strength": int() | float() as strength, "eyes": None}:
-            return Request(editor, attributes, strength)
+            return Request(editor, attributes, strength, "none" if editor.framing in EYES else None)
         case {"attributes": dict(attributes), "strength": int() | float() as strength, "eyes": list(eyes)} if all(
             isinstance(number, int | float) for number in eyes
         ):
@@ -76,22 +76,23 @@ def routes(editor: Editor) -> flask.Blueprint:
     @page.post("/photo")
     def show() -> dict[str, Any]:
         photo, shown, profile = _opened(_upload())
-        return {"data": png.data_address(shown, source="", profile=profile), "size": photo.shape[1::-1]}
+        data, eyes = png.data_address(shown, source="", profile=profile), editor.locate(photo, None, None)
+        return {"data": data, "size": photo.shape[1::-1], "eyes": np.round(eyes or [], 1).tolist()}
 
     @page.post("/eyes")
     def eyes() -> dict[str, Any]:
-        return {"eyes": [round(number, 1) for number in find_eyes(_opened(_upload())[0])]}
+        return {"eyes": np.round(find_eyes(_opened(_upload())[0]), 1).tolist()}
 
     @page.post("/pictures")
     def pictures() -> dict[str, Any]:
         upload, request = _upload(), _request(editor)
         photo, shown, profile = _opened(upload)
-        eyes = request.eyes and (np.array(request.eyes) * max(shown.shape) / max(photo.shape)).tolist()
-        edited = replace(request, eyes=eyes).edit(shown)
+        eyes = editor.locate(photo, request.eyes, None)
+        edited = request.edit(shown, eyes and [number * max(shown.shape) / max(photo.shape) for number in eyes])
         words = ["ivi", "edit", path, f"./{upload.name}"]
         words += [word for name, value in request.attributes.items() for word in ("--set", f"{name}={value}")]
         words += ["--strength", str(request.strength)] * (request.strength != 1)
-        words += ["--eyes", ",".join(map(str, request.eyes))] if request.eyes else []
+        words += ["--eyes", ",".join(map(str, eyes)) if eyes else "none"] if request.eyes else []
         return {
             "edited": png.data_address(edited, source=png.RETOUCHED, profile=profile),
             "heat": png.data_address(heat_map(shown, edited), source=png.RETOUCHED),
@@ -103,7 +104,8 @@ def routes(editor: Editor) -> flask.Blueprint:
     def download() -> dict[str, Any]:
         upload, request = _upload(), _request(editor)
         photo, _, profile = _opened(upload)
-        data = png.data_address(request.edit(photo), request.recipe(upload.content), png.RETOUCHED, profile)
+        edited = request.edit(photo, editor.locate(photo, request.eyes, None))
+        data = png.data_address(edited, request.recipe(upload.content), png.RETOUCHED, profile)
         return {"data": data, "name": f"{without_ending(upload.name)}.png"}
 
     return page

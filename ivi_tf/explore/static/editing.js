@@ -21,7 +21,7 @@ const refresh = newestOnly(async () => {
   byId("heat").src = answer.heat;
   const isAsking = Object.keys(asked()).length > 0;
   byId("command").textContent = isAsking ? answer.command : "";
-  byId("note").textContent = isAsking && strength.value && answer.untouched ? "It already reads as asked." : "";
+  byId("note").textContent = isAsking && strength.value && answer.untouched ? "It seems to have that already." : "";
 });
 
 function markEyes(marked) {
@@ -56,12 +56,13 @@ byId("file").onchange = () =>
   reporting(async () => {
     photo = byId("file").files[0];
     byId("views").hidden = byId("download").disabled = true;
+    byId("command").textContent = "";
     if (!photo) return;
     const answer = await send("photo");
     byId("original").src = answer.data;
     size = answer.size;
     byId("views").hidden = byId("download").disabled = byId("find").disabled = false;
-    markEyes([]);
+    markEyes(answer.eyes);
   });
 
 byId("framing").hidden = !model.aligns;
