@@ -117,8 +117,6 @@ def open_data(config: Config) -> Dataset:
 
 
 def what_it_learns(config: Config, dataset: Dataset) -> str:
-    if config.task == "recogniser":
-        return f"Learning: {', '.join(config.recogniser.columns) or 'identities'}"
     factors = choose_factors(config.data.factors, dataset)
     if config.task == "editor":
         return f"Attributes: {', '.join(attribute_name(factor.name) for factor in factors)}"

@@ -110,7 +110,8 @@ def _train(
             f"Training {config.name} on {len(set(task.records))} pictures of {config.networks.resolution} px "
             f"({devices}) in {folder}"
         )
-        reporter.say(plan.what_it_learns(config, dataset))
+        if config.task != "recogniser":
+            reporter.say(plan.what_it_learns(config, dataset))
         progress = Loop(task, run, devices, reporter, minutes, on_snapshot).train(started, earlier)
         if devices.is_chief:
             run.finish(progress)
