@@ -137,7 +137,6 @@ class Frame:
         result = photo.copy()
         for channel, plane in enumerate(np.moveaxis(change, 2, 0)):
             moved = _warp(Image.fromarray(plane.astype(np.float32)), size, origin, 1 / self.step)
-            result[top:bottom, left:right, channel] = np.rint(photo[top:bottom, left:right, channel] + moved).clip(
-                0, 255
-            )
+            part = np.s_[top:bottom, left:right, channel]
+            result[part] = np.rint(photo[part] + moved).clip(0, 255)
         return result

@@ -14,12 +14,12 @@ from step_speed import measure
 
 from ivi_tf.data.from_pictures import create_from_images
 from ivi_tf.data.parallel import batches, parallel_map
-from ivi_tf.data.pictures import SourceFile, as_image, list_pictures, read_picture
+from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
 
 
 def decode(files: Sequence[SourceFile]) -> None:
     for file in files:
-        as_image(read_picture(file))
+        read_picture(file)
 
 
 def seconds(job: str, folder: str, resolution: str) -> float:

@@ -40,7 +40,7 @@ def score(data: str, *models: str) -> None:
         print_table([{"model": Path(model).name, "pictures": results["edit"]["count"], **results["summary"]}])
 
 
-def ablation(data: str, out: str, kimg: str = "40", seed: str = "1") -> None:
+def ablation(data: str, out: str, kimg: str = "20", seed: str = "1") -> None:
     rows = []
     for stages in (1, 2, 3):
         for weighting in ("off", "on"):

@@ -12,7 +12,7 @@ from scaled_paper import SCALED, trained
 from ivi_tf.evaluation.evaluate import evaluate
 
 
-def main(data: str, out: str, kimg: str = "60") -> None:
+def main(data: str, out: str, kimg: str = "50") -> None:
     rows = []
     for precision in ("float32", "bfloat16"):
         for seed in (1, 2):

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from editors import create_patches, pictures
 from PIL import Image
-from test_resume import signal_at
-from tiny import assert_same_state, start_training, tiny_config
+from test_resume import TWO_CPUS, signal_at
+from tiny import assert_same_state, finish, start_training, tiny_config
 
 import ivi_tf
 from ivi_tf.data.dataset import Dataset
@@ -15,6 +16,8 @@ from ivi_tf.errors import UserError
 from ivi_tf.export import export
 from ivi_tf.training import plan
 from ivi_tf.training.editing import EditorTask
+from ivi_tf.training.schedule import Stage
+from ivi_tf.training.step import gradients
 from ivi_tf.training.train import train
 
 NARROW = {"editing.width": 4, "recogniser.width": 4, "schedule.total_kimg": 0.032}
@@ -41,6 +44,22 @@ def test_a_killed_editor_resumes_exactly(patches, tmp_path):
     killed.communicate()
     assert killed.returncode == -9
     assert_same_state(*(train(tiny_config(patches, "init_fast", changes), tmp_path / name) for name in "ab"))
+
+
+def test_two_replicas_equal_one(patches, tmp_path):
+    changes = NARROW | {"schedule.total_kimg": 0.016}
+    finish(start_training(patches, tmp_path / "two", "init_fast", changes, prelude=TWO_CPUS))
+    assert_same_state(tmp_path / "two", train(tiny_config(patches, "init_fast", changes), tmp_path / "one"), 1e-3)
+
+
+def test_xla_gives_the_plain_gradients(patches):
+    task, batch = first_batch(patches, NARROW | {"editing.stages": 2, "editing.weighting": "on"})
+    phase = task.phases(Stage(16, False, 16))[0]
+    plain, compiled = (
+        tf.function(lambda batch: gradients(phase, batch, {})[0][1]["Code/weight"], jit_compile=compiled)(batch)
+        for compiled in (False, True)
+    )
+    assert np.linalg.norm(compiled - plain) < 0.01 * np.linalg.norm(plain)
 
 
 def test_each_edit_is_judged_beside_a_real_picture_of_its_domain(patches):

@@ -33,7 +33,7 @@ def shortfall(config: Config, devices: Devices) -> str:
         return ""
     layout, parts = Layout(config.networks), config.schedule.accumulate
     if config.task == "editor" and config.editing.networks == "supplement":
-        weights, activations = 2400 * config.editing.width**2, 6 * config.editing.width * layout.resolution**2
+        weights, activations = 2400 * config.editing.width**2, 3 * config.editing.width * layout.resolution**2
     else:
         weights = sum(18 * layout.width(side) * (layout.width(side) + layout.width(side // 2)) for side in layout.sides)
         activations = sum(side**2 * layout.width(side) for side in layout.sides)
