@@ -59,8 +59,7 @@ def main(data: str, out: str, minutes: str = "60") -> None:
         plots = figure.axes or figure.subplots(2, (len(measures) + 1) // 2).ravel()
         for plot, measure in zip(plots, measures, strict=False):
             plot.plot(times, [each[measure] for each in scores], "o-", label=name)
-            plot.set(title=measure, xlabel="minutes", xscale="log")
-            plot.xaxis.set_major_formatter("{x:g}")
+            plot.set(title=measure, xlabel="minutes")
         ends.append({"preset": name, "minutes": times[-1], "kimg": int(snapshots[-1].name) // 1000, **scores[-1]})
     plots[0].legend()
     figure.savefig(Path(out, "time_to_quality.png"))
