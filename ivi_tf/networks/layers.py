@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-GAIN = math.sqrt(2)
+from ivi_tf.networks.convolution import ENLARGING, Resample, convolve
 
-# Turns a 3x3 kernel into the 4x4 one of a fused layer, the sum of its four shifts by a pixel. As one product it is
-# far cheaper to differentiate than padding and slicing.
-_SHIFTS = np.eye(4, 3) + np.eye(4, 3, -1)
-_WIDEN = np.kron(_SHIFTS, _SHIFTS).astype(np.float32)
+GAIN = math.sqrt(2)
 
 
 def from_bytes(images: tf.Tensor | np.ndarray) -> tf.Tensor:
@@ -165,38 +162,21 @@ class Dense(Weighted):
 
 
 class Conv(Weighted):
-    """A convolution. "up" and "down" are NVIDIA's fused layers, which double or halve the side as they convolve.
-    "transpose" and "stride" do so with the kernel as it is."""
-
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        size: int = 3,
-        resample: Literal["up", "down", "transpose", "stride"] | None = None,
-        **options: Any,
-    ) -> None:
-        enlarges = resample in ("up", "transpose")
+    def __init__(self, inputs: int, outputs: int, size: int = 3, resample: Resample = None, **options: Any) -> None:
+        enlarges = resample in ENLARGING
         channels = (outputs, inputs) if enlarges else (inputs, outputs)
         super().__init__((size, size, *channels), outputs_axis=-2 if enlarges else -1, **options)
-        self.resample, self.enlarges = resample, enlarges
+        self.resample = resample
 
     def call(self, x: tf.Tensor, planes: tf.Tensor | None = None) -> tf.Tensor:
         """`planes` [N, L] are further input channels, each constant over the picture, of a 1x1 convolution. They
         amount to a bias per sample, so they are never tiled."""
-        kernel = self.kernel()
-        if self.resample in ("up", "down"):
-            widen = _WIDEN if self.resample == "up" else _WIDEN / 4
-            kernel = tf.reshape(tf.matmul(widen, tf.reshape(kernel, [9, -1])), [4, 4, *kernel.shape[2:]])
-        kernel = tf.cast(kernel, x.dtype)
-        if self.enlarges:
-            shape = [x.shape[0] or tf.shape(x)[0], 2 * x.shape[1], 2 * x.shape[2], kernel.shape[2]]
-            return self.add_bias(tf.nn.conv2d_transpose(x, kernel, shape, 2, "SAME"))
+        kernel = tf.cast(self.kernel(), x.dtype)
         if planes is None:
-            return self.add_bias(tf.nn.conv2d(x, kernel, 2 if self.resample else 1, "SAME"))
+            return self.add_bias(convolve(x, kernel, self.resample))
         kernel, for_planes = tf.split(kernel, [x.shape[-1], planes.shape[-1]], 2)
         offsets = self.add_bias(tf.matmul(tf.cast(planes, x.dtype), tf.reshape(for_planes, for_planes.shape[2:])))
-        return tf.nn.conv2d(x, kernel, 1, "SAME") + offsets[:, None, None]
+        return convolve(x, kernel) + offsets[:, None, None]
 
 
 class Network(keras.Model):

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from ivi_tf.networks.convolution import tuned_for_cpu
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.schedule import Stage
 from ivi_tf.training.task import Phase, Task, Tensors
@@ -66,8 +67,10 @@ class Step:
     def _mean_gradients(self, phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
         """`gradients`, averaged over the parts of this replica's batch and over the replicas."""
         compute = partial(gradients, phase)
-        if self.devices.has_gpu:  # On a CPU, oneDNN's convolutions beat XLA's.
+        if self.devices.has_gpu:
             compute = tf.function(compute, jit_compile=True, autograph=False)
+        else:  # On a CPU, oneDNN's convolutions beat XLA's.
+            compute = tuned_for_cpu()(compute)
         total = compute({name: value[:: self.parts] for name, value in batch.items()}, controls)
         for part in range(1, self.parts):
             with tf.control_dependencies(tf.nest.flatten(total)):  # One part's activations at a time.
