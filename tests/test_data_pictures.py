@@ -83,6 +83,18 @@ def test_unlabelled_pictures_are_left_out_only_on_request(tmp_path):
     assert dict(zip(numbers_of(dataset), dataset.column("Odd"), strict=True)) == {0: 0, 3: 1}
 
 
+@pytest.mark.parametrize(("size", "decoded"), [((640, 480), (60, 80)), ((322, 250), (125, 161)), ((99, 80), (80, 99))])
+def test_a_large_jpeg_is_decoded_smaller_to_nearly_the_same_image(tmp_path, size, decoded):
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    photo = Image.fromarray(noise(5, 5, 3)).resize(size, Image.Resampling.BICUBIC)
+    file = save(tmp_path / "in/a.jpg", photo, exif=turned, quality=95)
+    save(tmp_path / "in/b.png", read_picture(file))
+    assert read_picture(file, for_side=16).size == decoded
+    dataset = create("create_from_images", tmp_path / "set", tmp_path / "in", "--resolution", 16)
+    assert np.abs(np.diff(dataset.images([0, 1]).astype(int), axis=0)).mean() < 2
+
+
 def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "MAX_PIXELS", 99)
     with pytest.raises(UserError, match="10x10 is past the limit"):

@@ -29,13 +29,14 @@ def read_each(
     files: Sequence[Openable],
     skip_broken: bool,
     prepare: Callable[[Image.Image], Result],
-    size: tuple[int, int] | None = None,
+    size: tuple[int, int] | None = None,  # One that all must have.
+    for_side: int | None = None,  # As for `read_picture`.
 ) -> tuple[list[Result], dict[int, str]]:
-    """What `prepare` makes of each picture, and why the others were skipped. `size` is one that all must have."""
+    """What `prepare` makes of each picture, and why the others were skipped."""
     results, skipped = [], {}
     for position, file in enumerate(files):
         try:
-            picture = read_picture(file)
+            picture = read_picture(file, for_side)
             if size and picture.size != size:
                 raise BrokenPictureError(
                     f"{file} is {picture.width}x{picture.height}, not {size[0]}x{size[1]}. Use the aligned images."
@@ -58,7 +59,7 @@ def native_resolution(files: Sequence[SourceFile], across: int = 1) -> int:
 
 def load_squares(resolution: int, channels: int, skip_broken: bool, files: Sequence[Openable]) -> Batch:
     """The central square of each picture."""
-    squares, skipped = read_each(files, skip_broken, partial(fit_square, side=resolution))
+    squares, skipped = read_each(files, skip_broken, partial(fit_square, side=resolution), for_side=resolution)
     return Batch(stack_pictures(squares, resolution, channels), skipped)
 
 

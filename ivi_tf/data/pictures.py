@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import os
 import unicodedata
 import warnings
@@ -163,9 +164,14 @@ def open_picture(file: Openable | str | Path) -> Iterator[Image.Image]:
         ) from error
 
 
-def read_picture(file: Openable | str | Path) -> Image.Image:
-    """The picture upright, in mode L or RGB, on white where it was transparent."""
+def read_picture(file: Openable | str | Path, for_side: int | None = None) -> Image.Image:
+    """The picture upright, in mode L or RGB, on white where it was transparent.
+
+    `for_side` lets a JPEG be decoded at a fraction of its size, which is quicker, down to twice that side.
+    """
     with open_picture(file) as picture:
+        if for_side and (factor := min(math.gcd(*picture.size, 8), min(picture.size) // (2 * for_side))):
+            picture.draft(None, (picture.width // factor, picture.height // factor))
         picture.load()
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode == "F":
@@ -188,7 +194,7 @@ def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] |
     left, top = (left + right - length) // 2, (top + bottom - length) // 2
     square = (left, top, left + length, top + length)
     if length % side == 0:
-        # The plain mean, as between the levels of a data set: a lower --resolution then gives the same images.
+        # The plain mean, as between the levels of a data set: a lower --resolution then gives that level.
         return picture.reduce(length // side, square)
     return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=2)
 
