@@ -64,6 +64,7 @@ def test_augmentation_keeps_the_light_on_its_side():
 
 @pytest.mark.parametrize(("sign", "expected"), [(1.0, 0.51), (0.6, 0.5), (-1.0, 0.49)])
 def test_augmentation_follows_overfitting(sign, expected):
-    probability = tf.Variable(0.5)
-    augment.steer(probability, {"Augment/real_sign": tf.constant(sign)}, augment.RAMP_IMAGES // 100)
+    augmenter = augment.Augmenter("on")
+    probability = augmenter.state()["augment_probability"].assign(0.5)
+    augmenter.steer(augment.RAMP_IMAGES // 100, {"Augment/real_sign": tf.constant(sign)})
     assert float(probability) == pytest.approx(expected)

@@ -15,6 +15,7 @@ from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layout import Layout
 from ivi_tf.nvidia import import_pickle
+from ivi_tf.training.augment import Augmenter
 from ivi_tf.training.objective import Objective
 from ivi_tf.training.schedule import Stage
 
@@ -45,7 +46,8 @@ def test_outputs_losses_and_gradients(name, case):
     batch = {"latents": latents, "rho": labels, "labels": labels}
     batch |= {f"fresh_{key}": value for key, value in batch.items()} | {"images": reals, "mix": mix}
     config = override(Config(networks=networks), {"loss.classifier_weight": 0})
-    objective = Objective(config, Stage(side, fade > 0, 8), generator, discriminator, {"penalty_weight": 10.0})
+    stage, live = Stage(side, fade > 0, 8), {"penalty_weight": 10.0}
+    objective = Objective(config, stage, generator, discriminator, live, Augmenter("off"))
     controls = {"fade": fade}
 
     fakes = generator(latents, labels, side=side, fade=fade or None)

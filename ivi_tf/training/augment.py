@@ -4,6 +4,8 @@ Nothing is flipped or rotated, which would change pose and the direction of ligh
 probability, which is what keeps it from leaking into the generator's pictures.
 """
 
+from typing import Literal
+
 import numpy as np
 import tensorflow as tf
 
@@ -12,6 +14,8 @@ from ivi_tf.training.task import Tensors
 TARGET = 0.6  # The mean sign of the reals' scores that the probability is steered towards.
 LIMIT = 0.8  # The highest probability: nearer 1, the changes would leak.
 RAMP_IMAGES = 50_000  # The probability can cross its whole range in this many images.
+
+Role = Literal["real", "fake"]
 
 
 def draw(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,15 +52,34 @@ def augment(images: tf.Tensor, numbers: tf.Tensor, probability: tf.Tensor | floa
     return images * (1 - on[:, 4, None, None] * near[:, 0, :, None] * near[:, 1, None, :])[..., None]
 
 
-def watch(real_scores: tf.Tensor, fake_scores: tf.Tensor, probability: tf.Variable) -> dict[str, tf.Tensor]:
-    """The scalars that `steer` goes by."""
-    middle = (tf.reduce_mean(real_scores) + tf.reduce_mean(fake_scores)) / 2
-    sign = tf.reduce_mean(tf.sign(real_scores - middle))
-    return {"Augment/real_sign": sign, "Augment/probability": tf.identity(probability)}
+class Augmenter:
+    """A task's augmentation, with the probability that it has reached. Switched off, every method does nothing."""
 
+    def __init__(self, setting: str) -> None:
+        self.probability = tf.Variable(0.0, trainable=False) if setting == "on" else None
 
-def steer(probability: tf.Variable, scalars: Tensors, batch: int) -> None:
-    """Augment more while the discriminator is sure of its training pictures, a sign that it has memorised them."""
-    excess = scalars["Augment/real_sign"] - TARGET
-    change = tf.where(tf.math.is_finite(excess), tf.clip_by_value(excess / (1 - TARGET), -1.0, 1.0), 0.0)
-    probability.assign(tf.clip_by_value(probability + change * batch / RAMP_IMAGES, 0.0, LIMIT))
+    def state(self) -> dict[str, tf.Variable]:
+        return {} if self.probability is None else {"augment_probability": self.probability}
+
+    def draw(self, role: Role, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """What a batch must hold for `apply`."""
+        return {} if self.probability is None else {f"{role}_augment": draw(count, rng)}
+
+    def apply(self, role: Role, images: tf.Tensor, batch: Tensors) -> tf.Tensor:
+        return images if self.probability is None else augment(images, batch[f"{role}_augment"], self.probability)
+
+    def watch(self, real_scores: tf.Tensor, fake_scores: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The scalars that `steer` goes by."""
+        if self.probability is None:
+            return {}
+        middle = (tf.reduce_mean(real_scores) + tf.reduce_mean(fake_scores)) / 2
+        sign = tf.reduce_mean(tf.sign(real_scores - middle))
+        return {"Augment/real_sign": sign, "Augment/probability": tf.identity(self.probability)}
+
+    def steer(self, batch_size: int, scalars: Tensors) -> None:
+        """Augment more while the discriminator is sure of its training pictures, a sign that it has memorised them."""
+        if self.probability is None:
+            return
+        excess = scalars["Augment/real_sign"] - TARGET
+        change = tf.where(tf.math.is_finite(excess), tf.clip_by_value(excess / (1 - TARGET), -1.0, 1.0), 0.0)
+        self.probability.assign(tf.clip_by_value(self.probability + change * batch_size / RAMP_IMAGES, 0.0, LIMIT))

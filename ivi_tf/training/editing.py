@@ -1,6 +1,7 @@
 """INIT's editor as a task of the training loop."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from ivi_tf.training.editing_objective import EditingObjective
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
 from ivi_tf.training.selection import choose_factors, choose_records, counterparts, label_table
-from ivi_tf.training.task import Phase, Task, Tensors
+from ivi_tf.training.task import Phase, Task
 from ivi_tf.training.transfer import take_over
 
 CANDIDATES = 32  # A real partner is the nearest of this many. More would show a rare domain's few pictures too often.
@@ -52,10 +53,10 @@ class EditorTask(Task):
             Adam(name, network, momentum, self.averages.get(name))
             for (name, network), momentum in zip(self.networks.items(), (0.0, 0.5, 0.9), strict=True)
         ]
-        self.live = {"augment_probability": tf.Variable(0.0, trainable=False)} if config.data.augment == "on" else {}
+        self.augmenter = augment.Augmenter(config.data.augment)
 
     def state(self) -> dict[str, tf.Variable]:
-        return super().state() | self.live
+        return super().state() | self.augmenter.state()
 
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         count, editing, labels = len(records), self.config.editing, self.table[records]
@@ -78,7 +79,7 @@ class EditorTask(Task):
             "offsets": augment.draw_offsets(count, read_side, rng),
             "noise": loudness * rng.standard_normal((count, read_side, read_side, self.dataset.channels), np.float32),
         }
-        return batch | {f"{role}_augment": augment.draw(count, rng) for role in ("real", "fake") if self.live}
+        return batch | self.augmenter.draw("real", count, rng) | self.augmenter.draw("fake", count, rng)
 
     def _having(self, labels: np.ndarray) -> np.ndarray:
         """For each of these labels, the count of training pictures that share it."""
@@ -97,17 +98,10 @@ class EditorTask(Task):
         return candidates[rows, distances.argmin(1)]
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
-        for_d, probability = self.optimizers[0], self.live.get("augment_probability")
-        objective = EditingObjective(self.config, self.design, self.networks, probability, for_d.loss_scale)
-
-        def after(scalars: Tensors) -> None:
-            if probability is not None:
-                augment.steer(probability, scalars, stage.batch)
-
-        phases = [Phase(self.optimizers, objective.for_all, after)]
-        if self.config.loss.penalty == "r1":
-            phases.append(Phase([for_d], objective.r1, interval=self.config.loss.penalty_interval))
-        return phases
+        for_d = self.optimizers[0]
+        objective = EditingObjective(self.config, self.design, self.networks, self.augmenter, for_d.loss_scale)
+        update = Phase(self.optimizers, objective.for_all, partial(self.augmenter.steer, stage.batch))
+        return [update, *self.lazy_penalty(for_d, objective.r1)]
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         networks = self.networks | self.averages

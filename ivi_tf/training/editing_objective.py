@@ -28,12 +28,12 @@ class EditingObjective:
         config: Config,
         design: Design,
         networks: Mapping[str, Network],
-        augment_probability: tf.Variable | None,
+        augmenter: augment.Augmenter,
         loss_scale: Callable[[], tf.Tensor | float],  # The discriminator's.
     ) -> None:
         self.loss, self.editing, self.design = config.loss, config.editing, design
         self.discriminator, self.generator, self.reader = (networks[name] for name in "DGR")
-        self.probability, self.loss_scale = augment_probability, loss_scale
+        self.augmenter, self.loss_scale = augmenter, loss_scale
 
     def for_all(self, batch: Tensors, _: Tensors) -> Result:
         """The discriminator's loss, the generator's and the reader's. Each hop edits the last one's picture, and is
@@ -64,8 +64,7 @@ class EditingObjective:
             scalars["Loss/G"] += editing.cycle_weight * scalars["Loss/cycle"]
         scalars["Loss/R"] = losses.classification(read, batch["labels"], one_hot=False)
         scalars["Weights/effective_share"] = tf.reduce_sum(tf.square(shares)) / tf.reduce_sum(tf.square(weights))
-        if self.probability is not None:
-            scalars |= augment.watch(terms["real_scores"], terms["fake_scores"], self.probability)
+        scalars |= self.augmenter.watch(terms["real_scores"], terms["fake_scores"])
         return [scalars[f"Loss/{name}"] for name in "DGR"], scalars
 
     def r1(self, batch: Tensors, _: Tensors) -> Result:
@@ -122,9 +121,7 @@ class EditingObjective:
         shifted = augment.shift(fit_images(images, side, side, images.shape[-1]), batch["offsets"])
         return self.reader(shifted + batch["noise"])
 
-    def _shown(self, images: tf.Tensor, batch: Tensors, role: str) -> tf.Tensor:
+    def _shown(self, images: tf.Tensor, batch: Tensors, role: augment.Role) -> tf.Tensor:
         """Always shifted: the few pictures with a rare attribute come round often."""
         images = augment.shift(images, batch["offsets"] * images.shape[1] / self.design.reader_side)
-        if self.probability is None:
-            return images
-        return augment.augment(images, batch[f"{role}_augment"], self.probability)
+        return self.augmenter.apply(role, images, batch)

@@ -15,7 +15,8 @@ from ivi_tf.model import Model, save_gan
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layout import Layout
-from ivi_tf.training import augment, losses
+from ivi_tf.training import losses
+from ivi_tf.training.augment import Augmenter
 from ivi_tf.training.objective import Objective
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.readout import Readout
@@ -49,12 +50,12 @@ class GanTask(Task):
         self.average = Generator(self.layout, None)
         self.optimizers = [Adam("D", self.discriminator), Adam("G", self.generator, average=self.average)]
         start = {"penalty_weight": config.loss.penalty_weight, "penalty_mu": 1.0}
-        start |= {"augment_probability": 0.0} if config.data.augment == "on" else {}
         self.live = {name: tf.Variable(value, trainable=False) for name, value in start.items()}
+        self.augmenter = Augmenter(config.data.augment)
         self.identity_kimg = settled_kimg(config.schedule, self.layout.resolution, config.identity.from_resolution)
 
     def state(self) -> dict[str, tf.Variable]:
-        return super().state() | self.live
+        return super().state() | self.live | self.augmenter.state()
 
     def controls(self, moment: Moment) -> dict[str, float]:
         identity = self.config.identity
@@ -81,9 +82,7 @@ class GanTask(Task):
             batch["partner_rho"] = np.where(mask(self.factors, self.config.identity.shared), rho, other)
         if self.readout:
             batch |= self.readout.of_reals(records, mirrored, batch["labels"])
-        if "augment_probability" in self.live:
-            batch["real_augment"] = augment.draw(count, rng)
-        return batch
+        return batch | self.augmenter.draw("real", count, rng)
 
     def _labels(self, records: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
         return as_seen(self.table[records], [name for factor in self.factors for name in factor.columns], mirrored)
@@ -97,9 +96,7 @@ class GanTask(Task):
         fakes = {"labels": labels, "latents": latents, "rho": draw_rho(self.factors, labels, rng)}
         if self.readout:
             fakes["readout"] = self.readout.of_fakes(fakes["rho"], labels)
-        if "augment_probability" in self.live:
-            fakes["fake_augment"] = augment.draw(len(labels), rng)
-        return fakes
+        return fakes | self.augmenter.draw("fake", len(labels), rng)
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         config, (for_d, for_g) = self.config, self.optimizers
@@ -108,8 +105,9 @@ class GanTask(Task):
         )
         settled = stage.side > first_side or (stage.side == first_side and not stage.fading)
         live = self.live | {"log2_scale": for_d.log2_scale}
+        embedder = self.embedder if settled else None
         objective = Objective(
-            config, stage, self.generator, self.discriminator, live, self.embedder if settled else None, self.one_hot
+            config, stage, self.generator, self.discriminator, live, self.augmenter, embedder, self.one_hot
         )
 
         def after(scalars: Tensors) -> None:
@@ -120,16 +118,13 @@ class GanTask(Task):
                 squared_norm = scalars["Loss/mixed_norms_squared"] / config.loss.penalty_target**2
                 for variable, value in zip((mu, weight), losses.adapt_penalty(mu, weight, squared_norm), strict=True):
                     variable.assign(value)
-            if "augment_probability" in self.live:
-                augment.steer(self.live["augment_probability"], scalars, stage.batch)
+            self.augmenter.steer(stage.batch, scalars)
 
         if config.loss.simultaneous:
             phases = [Phase([for_d, for_g], objective.for_both, after)]
         else:
             phases = [Phase([for_d], objective.for_discriminator, after), Phase([for_g], objective.for_generator)]
-        if config.loss.penalty == "r1":
-            phases.append(Phase([for_d], objective.r1, interval=config.loss.penalty_interval))
-        return phases
+        return phases + self.lazy_penalty(for_d, objective.r1)
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         rows = self._draw_labels(np.unique(self.records), 1024, np.random.default_rng(0))

@@ -7,7 +7,8 @@ from ivi_tf.identity import Embedder
 from ivi_tf.networks.discriminator import Discriminator, Verdict
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import blend, enlarge, from_bytes, pool
-from ivi_tf.training import augment, losses
+from ivi_tf.training import losses
+from ivi_tf.training.augment import Augmenter
 from ivi_tf.training.schedule import Stage
 from ivi_tf.training.task import Result, Tensors
 
@@ -21,18 +22,19 @@ class Objective:
         stage: Stage,
         generator: Generator,
         discriminator: Discriminator,
-        live: dict[str, tf.Variable],  # penalty_weight, log2_scale, and augment_probability if there is augmentation.
+        live: dict[str, tf.Variable],  # penalty_weight and log2_scale.
+        augmenter: Augmenter,
         embedder: Embedder | None = None,
         one_hot: bool = False,  # The labels are classes.
     ) -> None:
         self.config, self.loss, self.stage, self.live = config, config.loss, stage, live
         self.generator, self.discriminator, self.embedder, self.one_hot = generator, discriminator, embedder, one_hot
-        self.factors = generator.layout.factors
+        self.augmenter, self.factors = augmenter, generator.layout.factors
 
     def for_discriminator(self, batch: Tensors, controls: Tensors) -> Result:
         reals = self._reals(batch, controls)
         fakes = tf.stop_gradient(self._generate(batch["latents"], batch["rho"], controls))
-        images = tf.concat([reals, self._augment(fakes, batch, "fake")], 0)
+        images = tf.concat([reals, self.augmenter.apply("fake", fakes, batch)], 0)
         both = self._judge(images, tf.concat([batch["labels"]] * 2, 0), controls, batches=2)
         on_reals, on_fakes = (Verdict(*half) for half in zip(*(tf.split(part, 2) for part in both), strict=True))
         loss, scalars = self._discriminator_loss(on_reals, on_fakes, images[reals.shape[0] :], reals, batch, controls)
@@ -41,13 +43,13 @@ class Objective:
     def for_generator(self, batch: Tensors, controls: Tensors) -> Result:
         batch = {**batch, **{name.removeprefix("fresh_"): value for name, value in batch.items() if "fresh_" in name}}
         fakes = self._generate(batch["latents"], batch["rho"], controls)
-        on_fakes = self._judge(self._augment(fakes, batch, "fake"), batch["labels"], controls)
+        on_fakes = self._judge(self.augmenter.apply("fake", fakes, batch), batch["labels"], controls)
         loss, scalars = self._generator_loss(on_fakes, fakes, batch, controls)
         return [loss], scalars
 
     def for_both(self, batch: Tensors, controls: Tensors) -> Result:
         reals, fakes = self._reals(batch, controls), self._generate(batch["latents"], batch["rho"], controls)
-        shown = self._augment(fakes, batch, "fake")
+        shown = self.augmenter.apply("fake", fakes, batch)
         on_reals, on_fakes = (self._judge(images, batch["labels"], controls) for images in (reals, shown))
         d_loss, d_scalars = self._discriminator_loss(on_reals, on_fakes, shown, reals, batch, controls)
         g_loss, g_scalars = self._generator_loss(on_fakes, fakes, batch, controls)
@@ -88,8 +90,7 @@ class Objective:
             loss += self.live["penalty_weight"] * penalty
             scalars["Loss/mixed_norms_squared"] = tf.reduce_mean(squared)
             scalars["Loss/penalty_weight"] = tf.identity(self.live["penalty_weight"])
-        if "augment_probability" in self.live:
-            scalars |= augment.watch(on_reals.scores, on_fakes.scores, self.live["augment_probability"])
+        scalars |= self.augmenter.watch(on_reals.scores, on_fakes.scores)
         return loss, {**scalars, "Loss/D": loss}
 
     def _generator_loss(
@@ -131,11 +132,7 @@ class Objective:
         reals = from_bytes(batch["images"])
         if self.stage.fading:
             reals = blend(reals, enlarge(pool(reals)), controls["fade"])
-        return self._augment(reals, batch, "real")
-
-    def _augment(self, images: tf.Tensor, batch: Tensors, role: str) -> tf.Tensor:
-        probability = self.live.get("augment_probability")
-        return images if probability is None else augment.augment(images, batch[f"{role}_augment"], probability)
+        return self.augmenter.apply("real", reals, batch)
 
     def _generate(self, latents: tf.Tensor, rho: tf.Tensor, controls: Tensors) -> tf.Tensor:
         return self.generator(latents, rho, side=self.stage.side, fade=self._fade(controls))

@@ -51,6 +51,11 @@ class Task(ABC):
         data = {"data": self.dataset.path.resolve().name, "framing": self.dataset.annotations.framing}
         return {"preset": self.config.name, **data, "images": len(set(self.records))}
 
+    def lazy_penalty(self, optimizer: Adam, r1: Callable[[Tensors, Tensors], Result]) -> list[Phase]:
+        """The discriminator's R1 update, if the settings ask for one."""
+        loss = self.config.loss
+        return [Phase([optimizer], r1, interval=loss.penalty_interval)] if loss.penalty == "r1" else []
+
     @abstractmethod
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Labels and random numbers for these records, a row each. The pipeline adds their uint8 "images"."""
