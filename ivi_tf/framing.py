@@ -56,10 +56,13 @@ def training_eyes(framing: str, given: Sequence[float] | None) -> Sequence[float
     return eyes
 
 
-def locate(photo: np.ndarray, eyes: Eyes, framing: str, model_eyes: Sequence[float] | None) -> Sequence[float] | None:
+def locate(
+    photo: np.ndarray, eyes: Eyes, framing: str, resolution: int, model_eyes: Sequence[float] | None
+) -> Sequence[float] | None:
     """The eyes to frame a photograph by. None: take its usual square.
 
     Unless told otherwise, a model of faces looks for one, and frames it if it is not already where it belongs.
+    A picture of the model's own resolution is taken to be framed already.
     """
     if isinstance(eyes, str):
         if eyes not in ("auto", "none"):
@@ -67,7 +70,8 @@ def locate(photo: np.ndarray, eyes: Eyes, framing: str, model_eyes: Sequence[flo
         return find_eyes(photo) if eyes == "auto" else None
     height, width = photo.shape[:2]
     is_for_faces = framing in EYES or model_eyes is not None
-    if eyes is not None or not is_for_faces or _is_aligned_celeba(height, width, framing) or not has_detector():
+    is_framed = height == width == resolution or _is_aligned_celeba(height, width, framing)
+    if eyes is not None or not is_for_faces or is_framed or not has_detector():
         return eyes
     try:
         found = find_eyes(photo)

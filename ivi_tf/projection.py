@@ -103,7 +103,7 @@ def write_projection(
     model.rho(changes, 1)  # Refuses a bad value before the work.
     image = as_image(read_picture(photo))
     with naming(photo):
-        if (found_eyes := locate(image, eyes, model.framing, model_eyes)) is None:
+        if (found_eyes := locate(image, eyes, model.framing, model.resolution, model_eyes)) is None:
             top, left, length = usual_square(image.shape[:2], model.framing).numpy()
             square = image[top : top + length, left : left + length]
         else:

@@ -75,9 +75,8 @@ class Editor:
         return dict(zip(self.attributes.names, found[0] if is_one else found.T, strict=True))
 
     def locate(self, photo: np.ndarray, eyes: Eyes, model_eyes: Sequence[float] | None) -> Sequence[float] | None:
-        """As `framing.locate`. A picture of the model's own size is taken to be framed already."""
-        is_ready = eyes is None and photo.shape[:2] == (self.resolution, self.resolution)
-        return None if is_ready else locate(photo, eyes, self.framing, model_eyes)
+        """As `framing.locate`, for this model."""
+        return locate(photo, eyes, self.framing, self.resolution, model_eyes)
 
     def apply(self, photos: np.ndarray, changes: np.ndarray) -> np.ndarray:
         """Edit the usual square of uint8 [N, H, W, C], by the rows of `Attributes.changes`."""

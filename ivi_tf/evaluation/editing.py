@@ -11,7 +11,7 @@ from ivi_tf.data.parallel import batch_size, batches
 from ivi_tf.editing.editor import Editor
 from ivi_tf.errors import UserError, unknown
 from ivi_tf.evaluation import judges
-from ivi_tf.evaluation.flips import labelled_pictures
+from ivi_tf.evaluation.flips import each_flipped, labelled_pictures, trial_partition
 from ivi_tf.evaluation.msssim import ssim
 from ivi_tf.evaluation.quality import FEWEST_IMAGES, QUALITY_METRICS, check_quality, headline, measure_quality
 from ivi_tf.factors import Factor
@@ -73,9 +73,9 @@ class EditorEvaluator:
 
     def _measure(self, editor: Editor, images: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         before, rows = self._judged(images), dict[str, Any]()
-        for place, (name, only) in enumerate(zip(editor.attributes.names, np.eye(labels.shape[1]), strict=True)):
-            edited = editor.apply(images, ((1 - 2 * labels) * only).astype(np.float32))
-            after, others = self._judged(edited), only + editor.attributes.rivals[place] == 0
+        edits = each_flipped(editor, images, labels)
+        for place, (name, edited) in enumerate(zip(editor.attributes.names, edits, strict=True)):
+            after, others = self._judged(edited), (editor.attributes.rivals + np.eye(labels.shape[1]))[place] == 0
             rows[name] = {"accuracy": float(np.mean(after[:, place] != labels[:, place]))}
             rows[name] |= {"damage": float(np.mean((after != before)[:, others]))} if others.any() else {}
             rows[name] |= {"PSNR": psnr(edited, images)}
@@ -92,8 +92,7 @@ class EditorEvaluator:
         parts = zip(*(batches(each, batch_size(self.resolution)) for each in (same, images)), strict=True)
         means["no-change PSNR"] = psnr(same, images)
         means["no-change SSIM"] = float(np.concatenate([ssim(*pair) for pair in parts]).mean())
-        partition = "test" if len(self.dataset.test_indices) else "training"
-        return {"partition": partition, "count": len(images), "attributes": rows, "means": means}
+        return {"partition": trial_partition(self.dataset)[0], "count": len(images), "attributes": rows, "means": means}
 
     def _judged(self, images: np.ndarray) -> np.ndarray:
         found = self.judge.predict(images)
