@@ -7,7 +7,7 @@ from typing import Any
 from ivi_tf.errors import UserError
 from ivi_tf.quiet import import_tensorflow
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["UserError", "load"]
 
 # TensorFlow reads these once, when it is first imported. oneDNN doubles its speed on a CPU.

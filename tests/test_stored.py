@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import ivi_tf
 from ivi_tf.data.dataset import Dataset
+from ivi_tf.errors import UserError
 from ivi_tf.presets import load_config
 from ivi_tf.training.train import train
 
@@ -26,9 +28,12 @@ def test_the_model_makes_the_same_picture():
         assert np.abs(ivi_tf.load(STORED / "run").generate([3], pose=[1, -1])[0] - np.asarray(expected, int)).max() <= 1
 
 
-def test_the_interrupted_run_resumes(tmp_path, capsys):
+@pytest.mark.parametrize("source", [str(STORED / "run" / "run.json"), "ivi_fast"])
+def test_the_interrupted_run_resumes_although_its_preset_was_retuned(tmp_path, capsys, source):
     run = shutil.copytree(STORED / "run", tmp_path / "run")
-    train(load_config(str(run / "run.json"), {"data.path": STORED / "faces"}), run)
+    with pytest.raises(UserError, match=r"settings: seed was 1000, not 5\."):
+        train(load_config(source, {"data.path": STORED / "faces", "seed": 5}), run)
+    train(load_config(source, {"data.path": STORED / "faces"}), run)
     assert "Resuming" in capsys.readouterr().out
     assert ivi_tf.load(run).folder.name == "0000000080"
 

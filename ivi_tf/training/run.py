@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf import storage
+from ivi_tf import __version__, storage
 from ivi_tf.config import Config, flatten, override
 from ivi_tf.errors import UserError
 from ivi_tf.files import claim, read_description, remove, write_json
+from ivi_tf.presets import PRESETS
 
 FORMAT = 1
 KEPT_CHECKPOINTS = 2  # The older one stands in if the newest is damaged.
@@ -61,13 +62,26 @@ class Run:
                 remove(left_by_a_kill)
             yield
 
+    def as_begun(self, config: Config) -> Config:
+        """Presets are retuned between versions. A run from another version keeps what its preset said then."""
+        if config.name not in PRESETS or not self.description.exists() or not self.has_checkpoint():
+            return config
+        preset, stored = flatten(PRESETS[config.name]), flatten(self.settings())
+        if stored["name"] != config.name or self._described().get("version") == __version__:
+            return config
+        untouched = [key for key, value in flatten(config).items() if value == preset[key] and key not in _FREE]
+        return override(config, {key: stored[key] for key in untouched})
+
     def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
         """Store what the run is, or check that it is still what was stored."""
         now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
         if not self.has_checkpoint():
-            write_json(self.description, {"format": FORMAT, **now})
+            write_json(self.description, {"format": FORMAT, "version": __version__, **now})
             return
-        remedy = f"Repeat its command to resume it, or build on it in another --out with --set start_from={self.folder}"
+        remedy = (
+            f"Repeat its command to resume it, or give --config {self.description}. "
+            f"To build on it, use another --out with --set start_from={self.folder}"
+        )
         if self.fingerprint() != fingerprint:
             raise UserError(f"{self.folder} was trained on other data than {config.data.path} now holds. {remedy}")
         before = flatten(self.settings()) | {"--minutes": self._described()["minutes"]}
