@@ -64,7 +64,7 @@ class Schedule:
     growth_share: float = 0.0  # The share of the run that growth takes. 0: hold_kimg and fade_kimg as they are.
     batch: Table = field(default_factory=lambda: {4: 128, 32: 64, 64: 32, 128: 16, 256: 8, 512: 4})  # In all.
     accumulate: int = 1  # Each device takes its share of the batch in this many parts, to save memory.
-    learning_rate: Table = field(default_factory=lambda: {4: 0.001, 1024: 0.0015})
+    learning_rate: Table = field(default_factory=lambda: {4: 0.001, 1024: 0.0015})  # 0: by the networks' size.
     decay_share: float = 0.0  # The share of the run, at its end, over which the learning rate falls to zero.
     repeats: int = 4  # Steps between readings of the schedule.
     reset_optimizers: bool = True  # At the start and the end of each fade.
@@ -137,7 +137,7 @@ class Config:
 # Numbers are never negative. These cannot be zero either, or are bounded above, or are image sides.
 _POSITIVE = {
     *("penalty_target", "penalty_interval", "total_kimg", "batch", "accumulate", "most_changes", "stages"),
-    *("learning_rate", "repeats", "checkpoint_kimg", "keep_snapshots", "width", "embedding_size", "training_share"),
+    *("repeats", "checkpoint_kimg", "keep_snapshots", "width", "embedding_size", "training_share"),
 }
 _SHARES = {"growth_share", "smoothing", "boost_rare", "training_share"}
 _SIDES = {"resolution", "initial_resolution", "from_resolution"}

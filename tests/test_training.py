@@ -220,3 +220,15 @@ def test_dry_run_prints_the_fitted_settings_and_writes_nothing(rendered, tmp_pat
     assert "networks.resolution = 16" in output
     assert "Sliders: lighting (unit, 3)" in output
     assert [path.name for path in tmp_path.iterdir()] == ["mine.json"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "rates"),
+    [
+        ({}, {4: 0.01}),
+        ({"networks.fmap_base": 8192, "networks.fmap_max": 512}, {4: 0.0035}),
+        ({"schedule.learning_rate": "4:0,16:0.02"}, {4: 0.01, 16: 0.02}),
+    ],
+)
+def test_wider_networks_get_a_lower_rate_unless_one_is_given(rendered, changes, rates):
+    assert plan.resolve(tiny_config(rendered, changes=changes), Dataset(rendered)).schedule.learning_rate == rates

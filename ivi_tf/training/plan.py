@@ -57,7 +57,7 @@ def resolve(config: Config, dataset: Dataset) -> Config:
             f"{dataset.path} has no person with two pictures, to train an identity network on. Make it again with "
             "identities (for CelebA, identity_CelebA.txt), or set identity.network to dlib, a path or none."
         )
-    config = override(config, changes)
+    config = _with_rates(override(config, changes))
     for side in sides(config):
         if count < (batch := look_up(config.schedule.batch, side)):
             raise UserError(
@@ -65,6 +65,14 @@ def resolve(config: Config, dataset: Dataset) -> Config:
                 f"Add pictures, or use --set schedule.batch={max(1, count // 4 * 4 or count)}."
             )
     return config
+
+
+def _with_rates(config: Config) -> Config:
+    """Deeper and wider networks need lower rates, from their first side on. At 32 px, 0.024 diverges."""
+    size = max(32, config.networks.resolution, Layout(config.networks).width(4) // 2)
+    fitted = round(0.01 * (32 / size) ** 0.5, 4)
+    rates = {side: rate or fitted for side, rate in config.schedule.learning_rate.items()}
+    return override(config, {"schedule.learning_rate": rates})
 
 
 def recogniser_for(dataset: Dataset, resolution: int, kimg: float, changes: Mapping[str, Any]) -> Config:
