@@ -16,7 +16,7 @@ from ivi_tf.evaluation.evaluate import evaluate
 PICTURES = 2000
 
 
-def main(data: str, out: str, kimg: str = "400") -> None:
+def main(data: str, out: str, kimg: str = "1500") -> None:
     whole, small, rows = Dataset(data), Path(out, "data"), []
     if not small.exists():
         records = whole.training_indices[:PICTURES]

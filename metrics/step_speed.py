@@ -33,6 +33,7 @@ WORKLOADS = {
     "paper128": (128, 8192, 512, 8),
     "wide16": (16, 4096, 256, 32),
     "thin256": (256, 2048, 128, 4),
+    "mid64": (64, 4096, 192, 12),
 }
 PASSES = 18  # Through one network, forwards or backwards, in an iteration.
 
@@ -80,7 +81,7 @@ def convolution_rate() -> float:
 
 
 def multiply_adds(resolution: int, fmap_base: int, fmap_max: int) -> int:
-    """Of one image's pass through either network."""
+    """Of one image's pass through either network, as NVIDIA computes it. Our convolutions take fewer."""
     layout = Layout(Networks(resolution, fmap_base=fmap_base, fmap_max=fmap_max))
     blocks = [s * s * layout.width(s) * (9 * layout.width(s) + 4 * layout.width(s // 2)) for s in layout.sides[1:]]
     return sum(blocks) + 16 * 10 * layout.width(4) ** 2

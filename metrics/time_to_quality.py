@@ -37,18 +37,19 @@ def minutes_at(run: Path, snapshots: list[Path]) -> np.ndarray:
 
 
 def main(data: str, out: str, minutes: str = "60") -> None:
-    budget = float(minutes)
-    runs = {"ivi_fast": trained(data, Path(out, "fast"), "ivi_fast", budget / 10, {"schedule.checkpoint_kimg": budget})}
+    budget, dataset = float(minutes), Dataset(data)
+    kimg = budget * (32 / dataset.resolution) ** 2  # Between snapshots, for a handful of points in the plot.
+    runs = {"ivi_fast": trained(data, Path(out, "fast"), "ivi_fast", budget / 10, {"schedule.checkpoint_kimg": kimg})}
     fast = Run(runs["ivi_fast"]).settings()
     # The paper's average forgets over 1,000 steps, which would hide what a short run has learnt.
     same = {f"networks.{name}": getattr(fast.networks, name) for name in ("fmap_base", "fmap_max")}
     same |= {
         "schedule.batch": 32,
         "schedule.smoothing": fast.schedule.smoothing,
-        "schedule.checkpoint_kimg": 6 * budget,
+        "schedule.checkpoint_kimg": 6 * kimg,
     }
     runs["ivi_paper"] = trained(data, Path(out, "paper"), "ivi_paper", budget, same)
-    metrics = ["kid", "swd", *["control"] * bool(Dataset(data).columns)]
+    metrics = ["kid", "swd", *["control"] * bool(dataset.columns)]
     figure, ends = Figure((12, 6), layout="constrained"), []
     for name, run in runs.items():
         # The early snapshots are of smaller sides.
