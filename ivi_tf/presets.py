@@ -92,7 +92,7 @@ _add(
         "penalty_weight": 0.05,
         "drift_weight": 0,
         "simultaneous": True,
-        "readout_weight": 0.8,
+        "readout_weight": 1.6,
     },
     schedule={
         "total_kimg": 2000,
@@ -105,7 +105,7 @@ _add(
         "smoothing": 0.995,
     },
     data={"factors": "all", "mirror": True, "augment": "auto", "boost_rare": 0.2},
-    identity={"network": "auto", "loss": "contrastive", "weight": 0.8, "from_resolution": 32},
+    identity={"network": "auto", "loss": "contrastive", "weight": 1.6, "from_resolution": 32},
 )
 _add(
     "demo",
