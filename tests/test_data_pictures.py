@@ -83,16 +83,19 @@ def test_unlabelled_pictures_are_left_out_only_on_request(tmp_path):
     assert dict(zip(numbers_of(dataset), dataset.column("Odd"), strict=True)) == {0: 0, 3: 1}
 
 
-@pytest.mark.parametrize(("size", "decoded"), [((640, 480), (60, 80)), ((322, 250), (125, 161)), ((99, 80), (80, 99))])
-def test_a_large_jpeg_is_decoded_smaller_to_nearly_the_same_image(tmp_path, size, decoded):
+@pytest.mark.parametrize(
+    ("size", "factor"),
+    [((640, 512), 8), ((640, 480), 2), ((480, 264), 4), ((322, 250), 2), ((320, 240), 1), ((99, 80), 1)],
+)
+def test_a_large_jpeg_is_decoded_smaller_to_nearly_the_same_image(tmp_path, size, factor):
     turned = Image.Exif()
     turned[0x0112] = 6
-    photo = Image.fromarray(noise(5, 5, 3)).resize(size, Image.Resampling.BICUBIC)
+    photo = Image.fromarray(noise(24, 24)).resize(size, Image.Resampling.BICUBIC)  # A shift or another filter shows.
     file = save(tmp_path / "in/a.jpg", photo, exif=turned, quality=95)
     save(tmp_path / "in/b.png", read_picture(file))
-    assert read_picture(file, for_side=16).size == decoded
+    assert read_picture(file, for_side=16).size == (size[1] // factor, size[0] // factor)
     dataset = create("create_from_images", tmp_path / "set", tmp_path / "in", "--resolution", 16)
-    assert np.abs(np.diff(dataset.images([0, 1]).astype(int), axis=0)).mean() < 2
+    assert np.abs(np.diff(dataset.images([0, 1]).astype(int), axis=0)).mean() < 1
 
 
 def test_limits(tmp_path, monkeypatch):

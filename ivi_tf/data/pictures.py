@@ -164,13 +164,19 @@ def open_picture(file: Openable | str | Path) -> Iterator[Image.Image]:
         ) from error
 
 
+def _harmless_reduction(width: int, height: int, side: int) -> int:
+    """One that leaves twice `side`, and after which `fit_square` still takes the same square with the same filter."""
+    times, rest = divmod(min(width, height), side)
+    return min(math.gcd(8, width, height, abs(width - height) // 2, 0 if rest else times), times // 2)
+
+
 def read_picture(file: Openable | str | Path, for_side: int | None = None) -> Image.Image:
     """The picture upright, in mode L or RGB, on white where it was transparent.
 
     `for_side` lets a JPEG be decoded at a fraction of its size, which is quicker, down to twice that side.
     """
     with open_picture(file) as picture:
-        if for_side and (factor := min(math.gcd(*picture.size, 8), min(picture.size) // (2 * for_side))):
+        if for_side and (factor := _harmless_reduction(*picture.size, for_side)):
             picture.draft(None, (picture.width // factor, picture.height // factor))
         picture.load()
         ImageOps.exif_transpose(picture, in_place=True)
