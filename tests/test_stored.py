@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import ivi_tf
+from ivi_tf.cli.main import main
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.errors import UserError
 from ivi_tf.presets import load_config
@@ -26,6 +27,16 @@ def test_the_data_set_opens_whole():
 def test_the_model_makes_the_same_picture():
     with Image.open(STORED / "seed0003_pose=1,-1.png") as expected:
         assert np.abs(ivi_tf.load(STORED / "run").generate([3], pose=[1, -1])[0] - np.asarray(expected, int)).max() <= 1
+
+
+def test_a_dry_run_shows_what_the_interrupted_run_would_resume_with(capsys):
+    flags = ["train", "--config=ivi_fast", f"--data={STORED / 'faces'}", f"--out={STORED / 'run'}", "--dry_run"]
+    main(flags)
+    output = capsys.readouterr().out
+    assert "begun by another version" in output
+    assert "loss.penalty_weight = 0.3" in output
+    with pytest.raises(SystemExit, match=r"seed was 1000, not 5.*run\.json --out"):
+        main([*flags, "--set=seed=5"])
 
 
 @pytest.mark.parametrize("source", [str(STORED / "run" / "run.json"), "ivi_fast"])

@@ -232,3 +232,8 @@ def test_dry_run_prints_the_fitted_settings_and_writes_nothing(rendered, tmp_pat
 )
 def test_wider_networks_get_a_lower_rate_unless_one_is_given(rendered, changes, rates):
     assert plan.resolve(tiny_config(rendered, changes=changes), Dataset(rendered)).schedule.learning_rate == rates
+
+
+def test_only_a_gan_has_its_rate_chosen(rendered):
+    with pytest.raises(UserError, match="only for a GAN"):
+        plan.resolve(tiny_config(rendered, "recogniser", changes={"schedule.learning_rate": 0}), Dataset(rendered))

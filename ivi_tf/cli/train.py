@@ -32,7 +32,7 @@ def _train(flags: Namespace) -> None:
     from ivi_tf.training import plan, train
 
     if flags.dry_run:
-        print(plan.dry_run(config))
+        print(plan.dry_run(config, flags.out, flags.minutes))
     elif flags.metrics:
         from ivi_tf.evaluation.evaluate import snapshot_scorer
 

@@ -15,6 +15,7 @@ from ivi_tf.presets import DEMO_DATA, PRESETS
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.editing_plan import editor_settings
 from ivi_tf.training.memory import shortfall
+from ivi_tf.training.run import Run
 from ivi_tf.training.selection import choose_factors, choose_records, paired_records
 
 SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
@@ -68,7 +69,9 @@ def resolve(config: Config, dataset: Dataset) -> Config:
 
 
 def _with_rates(config: Config) -> Config:
-    """Deeper and wider networks need lower rates, from their first side on. At 32 px, 0.024 diverges."""
+    """`ivi_fast`'s rule for a rate of 0. Deeper and wider networks need lower rates, from their first side on."""
+    if config.task != "gan" and 0 in config.schedule.learning_rate.values():
+        raise UserError(f"schedule.learning_rate=0 chooses a rate only for a GAN. Give {config.name} one above zero.")
     size = max(32, config.networks.resolution, Layout(config.networks).width(4) // 2)
     fitted = round(0.01 * (32 / size) ** 0.5, 4)
     rates = {side: rate or fitted for side, rate in config.schedule.learning_rate.items()}
@@ -131,13 +134,15 @@ def what_it_learns(config: Config, dataset: Dataset) -> str:
     return f"Sliders: {summarise(factors)}"
 
 
-def dry_run(config: Config) -> str:
+def dry_run(config: Config, out: Path | None = None, minutes: float | None = None) -> str:
     """The settings as they would be used. Nothing is written, and a preset's own data set need not exist yet."""
     is_presets_own = config.data.path in {preset.data.path for preset in PRESETS.values()}
     if is_presets_own and not (config.data.path and Path(config.data.path).exists()):
         return f"{describe(config)}\nThere is no data set yet, so these settings are not fitted to one."
     dataset = Dataset(config.data.path)
-    config, devices = resolve(config, dataset), Devices(config.precision)
+    config, devices = resolve(Run(out).as_begun(config) if out else config, dataset), Devices(config.precision)
+    if out:
+        Run(out).check(config, dataset.fingerprint, minutes)
     check_batches(config, devices.replicas)
     check_shared(config, dataset)
     lines = describe(config), what_it_learns(config, dataset), f"Devices: {devices}", shortfall(config, devices)

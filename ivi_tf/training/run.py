@@ -69,22 +69,30 @@ class Run:
         preset, stored = flatten(PRESETS[config.name]), flatten(self.settings())
         if stored["name"] != config.name or self._described().get("version") == __version__:
             return config
+        print(f"{self.folder} was begun by another version, and keeps the settings that {config.name} had then.")
         untouched = [key for key, value in flatten(config).items() if value == preset[key] and key not in _FREE]
         return override(config, {key: stored[key] for key in untouched})
 
     def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
         """Store what the run is, or check that it is still what was stored."""
-        now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
+        self.check(config, fingerprint, minutes)
         if not self.has_checkpoint():
+            now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
             write_json(self.description, {"format": FORMAT, "version": __version__, **now})
+
+    def check(self, config: Config, fingerprint: str, minutes: float | None) -> None:
+        """Refuse to resume with other data or settings."""
+        if not self.has_checkpoint():
             return
+        began_with = self._described()["minutes"]
+        limit = f" --minutes {began_with}" if began_with else ""
         remedy = (
-            f"Repeat its command to resume it, or give --config {self.description}. "
+            f"To resume it as it was begun, give --config {self.description} --out {self.folder}{limit}. "
             f"To build on it, use another --out with --set start_from={self.folder}"
         )
         if self.fingerprint() != fingerprint:
             raise UserError(f"{self.folder} was trained on other data than {config.data.path} now holds. {remedy}")
-        before = flatten(self.settings()) | {"--minutes": self._described()["minutes"]}
+        before = flatten(self.settings()) | {"--minutes": began_with}
         after = flatten(config) | {"--minutes": minutes}
         if changed := [f"{k} was {before[k]}, not {v}" for k, v in after.items() if v != before[k] and k not in _FREE]:
             raise UserError(f"{self.folder} is a run with other settings: {'; '.join(changed)}. {remedy}")
