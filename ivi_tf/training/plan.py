@@ -26,8 +26,10 @@ _INHERITED = (
 )
 
 
-def resolve(config: Config, dataset: Dataset) -> Config:
-    """The settings with everything that depends on the data decided."""
+def resolve(config: Config, dataset: Dataset, out: str | Path | None = None) -> Config:
+    """The settings with everything decided that depends on the data, or on a run that is already in `out`."""
+    if out:
+        config = Run(Path(out)).as_begun(config)
     resolution = min(config.networks.resolution, dataset.resolution)
     changes: dict[str, Any] = {"networks.resolution": resolution}
     changes["networks.fmap_base"] = config.networks.fmap_base or max(256, 8 * resolution)
@@ -140,7 +142,7 @@ def dry_run(config: Config, out: Path | None = None, minutes: float | None = Non
     if is_presets_own and not (config.data.path and Path(config.data.path).exists()):
         return f"{describe(config)}\nThere is no data set yet, so these settings are not fitted to one."
     dataset = Dataset(config.data.path)
-    config, devices = resolve(Run(out).as_begun(config) if out else config, dataset), Devices(config.precision)
+    config, devices = resolve(config, dataset, out), Devices(config.precision)
     if out:
         Run(out).check(config, dataset.fingerprint, minutes)
     check_batches(config, devices.replicas)

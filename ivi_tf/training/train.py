@@ -35,7 +35,7 @@ def train(
     if minutes is not None and not 0 < minutes < float("inf"):
         raise UserError(f"--minutes cannot be {minutes}. Use a number above zero.")
     dataset = plan.open_data(config)
-    config = plan.resolve(Run(Path(out)).as_begun(config) if out else config, dataset)
+    config = plan.resolve(config, dataset, out)
     share_cores(config)
     limit_tensors()
     devices = Devices(config.precision)
