@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ivi_tf.errors import UserError
-from ivi_tf.quiet import import_tensorflow
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.quiet import import_tensorflow
 
 __version__ = "0.3.0"
 __all__ = ["UserError", "load"]
@@ -18,16 +18,16 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 def load(path: str | Path, kind: str | None = None) -> Any:
     """Open a model: a run's folder, which stands for its newest snapshot, or one of its snapshots.
 
-    It gives an `ivi_tf.model.Model` or an `ivi_tf.editing.editor.Editor`. `kind`, "gan" or "editor", refuses the other.
+    It gives an `Model` or an `Editor`. `kind`, "gan" or "editor", refuses the other.
     """
-    from ivi_tf import storage
+    from ivi_tf.core import storage
 
     stored = storage.read(path, *([kind] if kind else ["gan", "editor"]))
     import_tensorflow()
     if stored.description["kind"] == "editor":
-        from ivi_tf.editing.editor import Editor
+        from ivi_tf.models.editor import Editor
 
         return Editor(stored.folder)
-    from ivi_tf.model import Model
+    from ivi_tf.models.gan import Model
 
     return Model(stored.folder)

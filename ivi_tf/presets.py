@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ivi_tf.config import Config, flatten, override
-from ivi_tf.errors import UserError, unknown
+from ivi_tf.core.config import Config, flatten, override
+from ivi_tf.core.errors import UserError, unknown
 
 DEMO_DATA = "datasets/demo"  # Rendered when it is missing.
 PRESETS: dict[str, Config] = {}

@@ -12,9 +12,9 @@ from pathlib import Path
 from control import print_table
 from step_speed import measure
 
-from ivi_tf.data.from_pictures import create_from_images
-from ivi_tf.data.parallel import batches, parallel_map
+from ivi_tf.core.parallel import batches, parallel_map
 from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
+from ivi_tf.data.sources.from_pictures import create_from_images
 
 
 def decode(files: Sequence[SourceFile]) -> None:

@@ -22,14 +22,14 @@ from PIL import Image
 from scaled_paper import trained
 
 import ivi_tf
-from ivi_tf.data.celeba import ALIGNED_CROP
+from ivi_tf.apps.edit import Request, write_edits
+from ivi_tf.apps.explore.server import make_app
+from ivi_tf.apps.export.saved_model import export
 from ivi_tf.data.pictures import as_image, list_pictures, read_picture
-from ivi_tf.editing.photos import Request, write_edits
+from ivi_tf.data.sources.celeba import ALIGNED_CROP
 from ivi_tf.evaluation.evaluate import evaluate
-from ivi_tf.explore.server import make_app
-from ivi_tf.export import export
-from ivi_tf.eyes import NoFaceError, find_eyes
-from ivi_tf.framing import EYES
+from ivi_tf.images.eyes import NoFaceError, find_eyes
+from ivi_tf.models.framing import EYES
 
 
 def score(data: str, *models: str) -> None:

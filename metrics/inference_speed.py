@@ -31,8 +31,8 @@ def main() -> None:
     model = ivi_tf.load(flags.model)
     import tensorflow as tf
 
-    from ivi_tf.export import export
-    from ivi_tf.generate import write_pictures
+    from ivi_tf.apps.export.saved_model import export
+    from ivi_tf.apps.generate import write_pictures
 
     def ways(count: int, scratch: Path) -> dict[str, Callable[[], object]]:
         seeds, numbers = range(count), tf.range(count, dtype=tf.int64)

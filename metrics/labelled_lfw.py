@@ -12,7 +12,7 @@ import numpy as np
 
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.face_labels import CROPPED_HEAD, head_view, measure_heads, non_frontal
+from ivi_tf.data.labels.face_labels import CROPPED_HEAD, head_view, measure_heads, non_frontal
 from ivi_tf.data.pictures import as_picture, fit_square, list_pictures, read_picture, stack_pictures
 from ivi_tf.data.writer import Batch, write_dataset
 
@@ -21,7 +21,7 @@ CROP = (0.227, 0.222, 0.783, 0.778)  # Puts the eyes of a funnelled picture wher
 
 
 def main(lfw: str, celeba: str, out: str) -> None:
-    from ivi_tf.evaluation import control, judges  # Here, so that the writer's processes do not load TensorFlow.
+    from ivi_tf.evaluation import control, judges
 
     squares, source = [], Dataset(celeba)
     for picture in map(read_picture, list_pictures(lfw)):

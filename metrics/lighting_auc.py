@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from ivi_tf.data.face_labels import lighting_strength
+from ivi_tf.data.labels.face_labels import lighting_strength
 from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
 
 NEAR_DEGREES, FAR_DEGREES = 12, 35

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ivi_tf import storage
-from ivi_tf.data.rendered import create_rendered
+from ivi_tf.core import storage
+from ivi_tf.data.sources.rendered import create_rendered
 
 # A checkpoint and a snapshot every eight steps, so that many of the kills land in one.
 SETTINGS = ["networks.fmap_max=16", "schedule.batch=16", "schedule.checkpoint_kimg=0.128", "schedule.growth_share=0.6"]

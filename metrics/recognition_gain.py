@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from control import print_table
 
+from ivi_tf.apps.identities.writing import Request, write_identities
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.pictures import list_pictures, read_picture, stack_pictures
 from ivi_tf.data.writer import Batch, write_dataset
 from ivi_tf.evaluation import control, judges
-from ivi_tf.identities.writing import Request, write_identities
-from ivi_tf.identity import Embedder
-from ivi_tf.model import Model
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.models.gan import Model
 from ivi_tf.presets import load_config
 from ivi_tf.training.train import train
 

@@ -16,11 +16,11 @@ from control import print_table
 from scipy.optimize import least_squares
 
 import ivi_tf
-from ivi_tf import sheets
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation import control, judges, pose
 from ivi_tf.evaluation.evaluate import evaluate
-from ivi_tf.model import Model
+from ivi_tf.models import sheets
+from ivi_tf.models.gan import Model
 from ivi_tf.presets import load_config
 from ivi_tf.training.train import train
 

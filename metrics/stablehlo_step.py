@@ -26,10 +26,10 @@ def export(folder: Path, shape: list[int], precision: str = "bfloat16") -> None:
     import tensorflow as tf
 
     from ivi_tf.data.dataset import Dataset
-    from ivi_tf.data.pipeline import Stream
-    from ivi_tf.data.rendered import create_rendered
+    from ivi_tf.data.sources.rendered import create_rendered
+    from ivi_tf.data.stream import Stream
+    from ivi_tf.tasks.gan.task import GanTask
     from ivi_tf.training import plan
-    from ivi_tf.training.gan import GanTask
     from ivi_tf.training.schedule import moment_at
     from ivi_tf.training.step import gradients, update
 

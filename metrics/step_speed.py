@@ -20,8 +20,8 @@ from unittest import mock
 import numpy as np
 
 import ivi_tf
-from ivi_tf.config import Config, Networks
-from ivi_tf.data.rendered import create_rendered
+from ivi_tf.core.config import Config, Networks
+from ivi_tf.data.sources.rendered import create_rendered
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import load_config
 

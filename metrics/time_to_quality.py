@@ -15,7 +15,7 @@ import numpy as np
 from control import print_table
 from matplotlib.figure import Figure
 
-from ivi_tf import storage
+from ivi_tf.core import storage
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation.evaluate import evaluate
 from ivi_tf.training.run import Run

@@ -14,7 +14,7 @@ from lighting_auc import lit_pictures
 from scaled_paper import trained
 
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.from_pictures import create_from_images
+from ivi_tf.data.sources.from_pictures import create_from_images
 from ivi_tf.evaluation import control, judges
 
 FRONT_DEGREES = 25

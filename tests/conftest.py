@@ -4,7 +4,7 @@ import editors
 import pytest
 from tiny import tiny_config
 
-from ivi_tf.data.rendered import create_rendered
+from ivi_tf.data.sources.rendered import create_rendered
 
 # The order of a sum depends on the threads, and tests compare runs in this process with runs in others.
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"

@@ -3,8 +3,8 @@
 import shutil
 
 import ivi_tf
-from ivi_tf import storage
-from ivi_tf.calibration.scales import Quantity, Scale, write_scales
+from ivi_tf.core import storage
+from ivi_tf.models.scales import Quantity, Scale, write_scales
 
 # With u = yaw / 40 and v = pitch / 10, pose is (2u + u^3, 2v).
 POSE_SCALE = Scale(

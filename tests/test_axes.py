@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ivi_tf.training.axes import find_axes
+from ivi_tf.tasks.gan.axes import find_axes
 
 
 @pytest.fixture(scope="module")

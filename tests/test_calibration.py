@@ -10,12 +10,13 @@ from PIL import Image
 from served import POSE_SCALE, calibrated_copy
 
 import ivi_tf
-from ivi_tf import UserError, storage
-from ivi_tf.calibration.calibrate import calibrate
-from ivi_tf.calibration.readers import fit_readers, read
-from ivi_tf.calibration.scales import Quantity, Scale, read_scales, write_scales
+from ivi_tf import UserError
+from ivi_tf.apps.calibration.calibrate import calibrate
+from ivi_tf.apps.calibration.readers import fit_readers, read
 from ivi_tf.cli.main import main
-from ivi_tf.factors import split
+from ivi_tf.core import storage
+from ivi_tf.core.factors import split
+from ivi_tf.models.scales import Quantity, Scale, read_scales, write_scales
 
 RNG = np.random.default_rng(0)
 
@@ -63,8 +64,8 @@ def spot_model(folder):
 def fitted(run_folder, tmp_path_factory):
     model = spot_model(shutil.copytree(storage.read(run_folder).folder, tmp_path_factory.mktemp("spots") / "model"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ivi_tf.calibration.fit.ROUNDS", 3)
-        patch.setattr("ivi_tf.calibration.calibrate.ROUNDS", 1)
+        patch.setattr("ivi_tf.apps.calibration.fit.ROUNDS", 3)
+        patch.setattr("ivi_tf.apps.calibration.calibrate.ROUNDS", 1)
         return model, calibrate(model, Spots())
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ivi_tf.cli import values
-from ivi_tf.config import Config, Schedule, describe, flatten, look_up, override
-from ivi_tf.errors import UserError
+from ivi_tf.core.config import Config, Schedule, describe, flatten, look_up, override
+from ivi_tf.core.errors import UserError
 from ivi_tf.presets import PRESETS, load_config
 from ivi_tf.training.schedule import Stage, moment_at
 

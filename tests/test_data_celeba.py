@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from data_samples import create, noise, save, tool
 
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import FACE_FACTORS
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.face_labels import lighting_strength, non_frontal, pose_from_landmarks
+from ivi_tf.data.labels.face_labels import lighting_strength, non_frontal, pose_from_landmarks
 from ivi_tf.data.writer import Batch, stored_order, write_dataset
-from ivi_tf.errors import UserError
-from ivi_tf.factors import FACE_FACTORS
 
 
 def write_lines(path, *lines):

@@ -11,10 +11,10 @@ import pytest
 from data_samples import create, noise, numbered_pictures, numbers_of, save, tool
 from PIL import Image
 
+from ivi_tf.core.factors import FACE_FACTORS
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.regression import fit_ridge
 from ivi_tf.data.writer import stored_order
-from ivi_tf.factors import FACE_FACTORS
 
 
 def test_mnist(tmp_path):

@@ -9,9 +9,9 @@ import pytest
 from data_samples import create, noise, numbered_pictures, numbers_of, save, tool
 from PIL import Image
 
+from ivi_tf.core.errors import UserError
 from ivi_tf.data import pictures
 from ivi_tf.data.pictures import list_pictures, read_picture
-from ivi_tf.errors import UserError
 
 
 def test_messy_folder_and_its_zip_give_the_clean_data_set(tmp_path):

@@ -10,11 +10,11 @@ from data_samples import create, noise, numbered_pictures, tool
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.records import RecordFile, bytes_per_image, encode_pyramid
 from ivi_tf.data.writer import Batch, stored_order, write_dataset
-from ivi_tf.errors import UserError
 
 REFERENCE = Path(__file__).parent / "reference"
 

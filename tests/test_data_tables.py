@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ivi_tf.data import tables
-from ivi_tf.data.names import NameIndex
-from ivi_tf.data.picture_labels import labels_from_file
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
+from ivi_tf.data.labels import tables
+from ivi_tf.data.labels.names import NameIndex
+from ivi_tf.data.labels.picture_labels import labels_from_file
 
 NAMES = ("a.jpg", "sub/café.png", "007.jpg")
 

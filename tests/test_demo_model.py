@@ -1,7 +1,7 @@
 import numpy as np
 
 import ivi_tf
-from ivi_tf import storage
+from ivi_tf.core import storage
 from ivi_tf.evaluation.control import shading
 
 

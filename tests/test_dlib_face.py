@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 from ivi_tf.networks.dlib_face import CELEBA_BOX, dlib_chips, load_dlib
 from ivi_tf.networks.dlib_file import read_dlib_weights
 

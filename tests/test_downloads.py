@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ivi_tf import downloads
-from ivi_tf.downloads import Download, cache_folder, fetch
-from ivi_tf.errors import UserError
+from ivi_tf.core import downloads
+from ivi_tf.core.downloads import Download, cache_folder, fetch
+from ivi_tf.core.errors import UserError
 
 CONTENT = bytes(range(256)) * 40
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

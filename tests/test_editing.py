@@ -9,11 +9,11 @@ from editors import photograph, pictures
 from PIL import Image, ImageCms
 
 import ivi_tf
-from ivi_tf import png
+from ivi_tf.apps.export.saved_model import export
 from ivi_tf.cli.main import main
-from ivi_tf.errors import UserError
-from ivi_tf.export import export
-from ivi_tf.framing import usual_square
+from ivi_tf.core.errors import UserError
+from ivi_tf.images import png
+from ivi_tf.models.framing import usual_square
 
 BAR = "_b_Bar_b_"
 
@@ -90,10 +90,10 @@ def test_eyes_find_the_face_in_a_turned_photograph(editor, tmp_path):
 
 
 def test_by_default_a_face_is_framed_only_if_it_is_out_of_place(editor, tmp_path, monkeypatch):
-    monkeypatch.setattr("ivi_tf.framing.has_detector", lambda: True)
+    monkeypatch.setattr("ivi_tf.models.framing.has_detector", lambda: True)
     photo = photograph(tmp_path / "a.png")
     for eyes, same_as in (([64, 46, 86, 45], "none"), ([20, 30, 40, 30], [20, 30, 40, 30])):
-        monkeypatch.setattr("ivi_tf.framing.find_eyes", lambda _, eyes=eyes: eyes)
+        monkeypatch.setattr("ivi_tf.models.framing.find_eyes", lambda _, eyes=eyes: eyes)
         assert (editor.edit(photo, **{BAR: 1}) == editor.edit(photo, eyes=same_as, **{BAR: 1})).all()
     assert (editor.edit(photo, **{BAR: 1}) != editor.edit(photo, eyes="none", **{BAR: 1})).any()
 

@@ -9,13 +9,13 @@ from test_resume import TWO_CPUS, signal_at
 from tiny import assert_same_state, finish, start_training, tiny_config
 
 import ivi_tf
+from ivi_tf.apps.export.saved_model import export
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.from_pictures import create_from_domains, create_from_pairs
-from ivi_tf.data.pipeline import Stream
-from ivi_tf.errors import UserError
-from ivi_tf.export import export
+from ivi_tf.data.sources.from_pictures import create_from_domains, create_from_pairs
+from ivi_tf.data.stream import Stream
+from ivi_tf.tasks.editor.task import EditorTask
 from ivi_tf.training import plan
-from ivi_tf.training.editing import EditorTask
 from ivi_tf.training.schedule import Stage
 from ivi_tf.training.step import gradients
 from ivi_tf.training.train import train

@@ -6,10 +6,10 @@ import pytest
 from tiny import tiny_config
 
 from ivi_tf.cli.main import main
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import FACE_FACTORS, draw_rho
 from ivi_tf.evaluation import control, judges, pose
 from ivi_tf.evaluation.evaluate import evaluate, snapshot_scorer
-from ivi_tf.factors import FACE_FACTORS, draw_rho
 from ivi_tf.training.train import train
 
 POSE = FACE_FACTORS[1]

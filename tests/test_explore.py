@@ -12,7 +12,7 @@ import ivi_tf
 from ivi_tf import UserError
 from ivi_tf.cli.main import main
 
-server = pytest.importorskip("ivi_tf.explore.server")
+server = pytest.importorskip("ivi_tf.apps.explore.server")
 
 MARKUP = "<b>it's</b>"
 

@@ -11,8 +11,8 @@ from served import calibrated_copy
 
 import ivi_tf
 from ivi_tf import UserError
-from ivi_tf.export import export
-from ivi_tf.png import SYNTHETIC
+from ivi_tf.apps.export.saved_model import export
+from ivi_tf.images.png import SYNTHETIC
 
 NAMES = {"gender": "Smiling", "lighting": "5_o_Clock_Shadow", "age": "âge", "glasses": "class"}
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ivi_tf.errors import UserError
-from ivi_tf.factors import FACE_FACTORS, Factor, assemble_rho, draw_rho, respell, split
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import FACE_FACTORS, Factor, assemble_rho, draw_rho, respell, split
 
 
 def test_each_kind_is_drawn_as_the_paper_says():

@@ -8,13 +8,13 @@ import pytest
 from PIL import Image
 
 import ivi_tf
+from ivi_tf.apps.identities import people, writing
+from ivi_tf.apps.identities.screening import Screen
+from ivi_tf.apps.identities.variation import Variation
+from ivi_tf.apps.identities.writing import Request, write_identities
 from ivi_tf.cli.main import main
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.errors import UserError
-from ivi_tf.identities import people, writing
-from ivi_tf.identities.screening import Screen
-from ivi_tf.identities.variation import Variation
-from ivi_tf.identities.writing import Request, write_identities
 
 
 @pytest.fixture(scope="module")

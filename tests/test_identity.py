@@ -4,9 +4,9 @@ import pytest
 import tensorflow as tf
 from tiny import tiny_config
 
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.errors import UserError
-from ivi_tf.identity import Embedder
+from ivi_tf.models.embedder import Embedder
 from ivi_tf.training.train import train
 
 

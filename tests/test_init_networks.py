@@ -6,8 +6,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ivi_tf.editing.attributes import Attributes
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
+from ivi_tf.models.attributes import Attributes
 from ivi_tf.networks.init import InitDiscriminator, InitGenerator
 from ivi_tf.training.losses import importance
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from ivi_tf.config import Networks
-from ivi_tf.factors import FACE_FACTORS, mask
+from ivi_tf.core.config import Networks
+from ivi_tf.core.factors import FACE_FACTORS, mask
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import Conv, minibatch_stddev

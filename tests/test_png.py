@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from ivi_tf import png
+from ivi_tf.images import png
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from safetensors.numpy import save_file
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 from ivi_tf.evaluation.backbones import BACKBONES, load_backbone
 from ivi_tf.evaluation.quality import QUALITY_METRICS, measure_quality
 

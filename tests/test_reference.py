@@ -8,15 +8,15 @@ import pytest
 import tensorflow as tf
 
 import ivi_tf
-from ivi_tf.config import Config, Networks, override
-from ivi_tf.errors import UserError
-from ivi_tf.factors import Factor
+from ivi_tf.core.config import Config, Networks, override
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import Factor
+from ivi_tf.models.nvidia import import_pickle
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layout import Layout
-from ivi_tf.nvidia import import_pickle
+from ivi_tf.tasks.gan.objective import Objective
 from ivi_tf.training.augment import Augmenter
-from ivi_tf.training.objective import Objective
 from ivi_tf.training.schedule import Stage
 
 REFERENCE = Path(__file__).parent / "reference"

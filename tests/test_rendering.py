@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ivi_tf.core.factors import FACE_FACTORS
 from ivi_tf.data.rendering import draw_faces, render
-from ivi_tf.factors import FACE_FACTORS
 
 
 @pytest.fixture(scope="module")

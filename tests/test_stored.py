@@ -9,8 +9,8 @@ from PIL import Image
 
 import ivi_tf
 from ivi_tf.cli.main import main
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.errors import UserError
 from ivi_tf.presets import load_config
 from ivi_tf.training.train import train
 

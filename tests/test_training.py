@@ -8,15 +8,16 @@ import tensorflow as tf
 from tiny import ROOT, TINY, finish, newest_checkpoint, start_training, tiny_config
 
 import ivi_tf
-from ivi_tf import storage
 from ivi_tf.cli.main import main
+from ivi_tf.core import storage
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.pipeline import Stream
-from ivi_tf.errors import UserError
-from ivi_tf.nvidia import import_pickle
+from ivi_tf.data.stream import Stream
+from ivi_tf.models.nvidia import import_pickle
 from ivi_tf.presets import PRESETS
-from ivi_tf.training import plan, readout
-from ivi_tf.training.gan import GanTask
+from ivi_tf.tasks.gan import readout
+from ivi_tf.tasks.gan.task import GanTask
+from ivi_tf.training import plan
 from ivi_tf.training.run import Run
 from ivi_tf.training.schedule import Stage, moment_at
 from ivi_tf.training.step import Step, gradients

@@ -4,11 +4,12 @@ from PIL import Image
 from served import calibrated_copy
 
 import ivi_tf
-from ivi_tf import UserError, storage
+from ivi_tf import UserError
+from ivi_tf.apps.generate import write_pictures
+from ivi_tf.apps.videos import Wall, training_frames
 from ivi_tf.cli.main import main
-from ivi_tf.generate import write_pictures
-from ivi_tf.sheets import sweep
-from ivi_tf.videos import Wall, training_frames
+from ivi_tf.core import storage
+from ivi_tf.models.sheets import sweep
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ivi_tf import storage
+from ivi_tf.core import storage
 from ivi_tf.presets import load_config
 
 ROOT = Path(__file__).parent.parent

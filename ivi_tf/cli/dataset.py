@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 # Where the function of each command's name lives. Only that module is imported, and only once the command runs.
 _CREATOR_MODULES = {
@@ -41,7 +41,7 @@ def _report(path: Path) -> None:
 
 def _create(module: str, function: str, flags: Namespace) -> None:
     arguments = {name: value for name, value in vars(flags).items() if name not in ("run", "unused")}
-    getattr(import_module(f"ivi_tf.data.{module}"), function)(**arguments)
+    getattr(import_module(f"ivi_tf.data.sources.{module}"), function)(**arguments)
     _report(flags.out)
 
 
@@ -72,14 +72,14 @@ def _compare(flags: Namespace) -> None:
 
 
 def _attach_labels(flags: Namespace) -> None:
-    from ivi_tf.data.attach import attach_labels
+    from ivi_tf.data.labels.attach import attach_labels
 
     attach_labels(_open(flags.dataset), flags.table, flags.replace)
     _report(flags.dataset)
 
 
 def _attach_celeba(flags: Namespace) -> None:
-    from ivi_tf.data.attach import attach_celeba
+    from ivi_tf.data.labels.attach import attach_celeba
 
     attach_celeba(_open(flags.dataset), flags.source)
     _report(flags.dataset)
@@ -88,7 +88,7 @@ def _attach_celeba(flags: Namespace) -> None:
 def _label(flags: Namespace) -> None:
     if not (bool(flags.yes) == bool(flags.no) != bool(flags.examples)):
         raise UserError("Give the examples either as --yes FOLDER --no FOLDER, or as --examples TABLE.")
-    from ivi_tf.data.labelling import examples_from_folders, examples_from_table, label
+    from ivi_tf.data.labels.labelling import examples_from_folders, examples_from_table, label
 
     dataset = _open(flags.dataset)
     if flags.examples:

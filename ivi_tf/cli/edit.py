@@ -5,7 +5,7 @@ from pathlib import Path
 
 import ivi_tf
 from ivi_tf.cli import values
-from ivi_tf.data.cells import cell_value
+from ivi_tf.data.labels.cells import cell_value
 
 
 def _attribute(text: str) -> tuple[str, float]:
@@ -36,7 +36,7 @@ def _edit(flags: Namespace) -> None:
         if (name, 1 - value) in flags.set:
             raise ivi_tf.UserError(f"{name} is set to both 1 and 0. Give it once.")
     editor = ivi_tf.load(flags.model, "editor")
-    from ivi_tf.editing.photos import Request, write_edits
+    from ivi_tf.apps.edit import Request, write_edits
 
     request = Request(editor, dict(flags.set), flags.strength, flags.eyes, flags.model_eyes)
     print(write_edits(request, flags.source, flags.out, flags.strip, flags.heat_map, flags.skip_broken))

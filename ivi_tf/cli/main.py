@@ -8,7 +8,7 @@ from absl.flags import argparse_flags
 
 from ivi_tf import __version__
 from ivi_tf.cli import dataset, edit, evaluate, people, train, use, videos
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 
 class _Parser(argparse_flags.ArgumentParser):

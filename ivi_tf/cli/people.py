@@ -49,7 +49,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 def _identities(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.identities.writing import Request, write_identities
+    from ivi_tf.apps.identities.writing import Request, write_identities
 
     shard, shards = flags.shard
     names = ("count", "per_identity", "first_seed", "truncation", "keep_all", "network", "data", "too_close")
@@ -59,7 +59,7 @@ def _identities(flags: Namespace) -> None:
 
 def _project(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.projection import write_projection
+    from ivi_tf.apps.projection import write_projection
 
     psnr = write_projection(model, flags.photo, flags.out, dict(flags.set), flags.steps, flags.eyes, flags.model_eyes)
     print(f"Wrote {flags.out}. The projection is at {psnr:.1f} dB from the photograph.")

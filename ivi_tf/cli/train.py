@@ -5,8 +5,8 @@ from argparse import Namespace, _SubParsersAction
 from pathlib import Path
 
 from ivi_tf.cli import evaluate, values
+from ivi_tf.core.quiet import import_tensorflow
 from ivi_tf.presets import PRESETS, load_config
-from ivi_tf.quiet import import_tensorflow
 
 
 def add_commands(commands: _SubParsersAction) -> None:

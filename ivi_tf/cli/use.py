@@ -6,8 +6,8 @@ from pathlib import Path
 
 import ivi_tf
 from ivi_tf.cli import values
-from ivi_tf.errors import UserError
-from ivi_tf.quiet import import_tensorflow
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.quiet import import_tensorflow
 
 
 def add_commands(commands: _SubParsersAction) -> None:
@@ -53,7 +53,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 def _generate(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.generate import write_pictures
+    from ivi_tf.apps.generate import write_pictures
 
     write_pictures(model, flags.seeds, flags.out, flags.truncation, dict(flags.set))
     print(f"Wrote {len(set(flags.seeds))} picture(s) to {flags.out}")
@@ -61,7 +61,7 @@ def _generate(flags: Namespace) -> None:
 
 def _sweep(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.sheets import sweep
+    from ivi_tf.models.sheets import sweep
 
     sweep(model, flags.factor, flags.out, flags.seeds, flags.steps, dict(flags.set))
     print(f"Wrote {flags.out}")
@@ -69,7 +69,7 @@ def _sweep(flags: Namespace) -> None:
 
 def _calibrate(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.calibration.calibrate import calibrate
+    from ivi_tf.apps.calibration.calibrate import calibrate
     from ivi_tf.data.dataset import Dataset
 
     for name, reason in calibrate(model, Dataset(flags.data), flags.columns).items():
@@ -84,7 +84,7 @@ def _explore(flags: Namespace) -> None:
     if not find_spec("flask"):
         raise UserError("The page needs the explore extra: pip install flask")
     model = ivi_tf.load(flags.model)
-    from ivi_tf.explore.server import listen
+    from ivi_tf.apps.explore.server import listen
 
     server = listen(model, flags.port)
     print(f"Open http://{server.host}:{server.port}/ in a browser. Ctrl-C stops it.", flush=True)
@@ -93,14 +93,14 @@ def _explore(flags: Namespace) -> None:
 
 def _export(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model)
-    from ivi_tf.export import export
+    from ivi_tf.apps.export.saved_model import export
 
     print(f"Wrote {export(model, flags.out, flags.terms)}")
 
 
 def _import(flags: Namespace) -> None:
     import_tensorflow()
-    from ivi_tf.nvidia import import_pickle
+    from ivi_tf.models.nvidia import import_pickle
 
     import_pickle(flags.pickle, flags.out)
     print(f"Wrote {flags.out}")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import ivi_tf
 from ivi_tf.cli import values
-from ivi_tf.quiet import import_tensorflow
+from ivi_tf.core.quiet import import_tensorflow
 
 if TYPE_CHECKING:
-    from ivi_tf.videos import Wall
+    from ivi_tf.apps.videos import Wall
 
 
 def _positive(text: str) -> float:
@@ -57,7 +57,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 def _wall(flags: Namespace) -> "Wall":
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.videos import Wall
+    from ivi_tf.apps.videos import Wall
 
     factors = dict(flags.set)
     return Wall(model, flags.seeds, flags.columns, flags.truncation, factors, flags.vary, flags.shrink, flags.zoom)
@@ -70,7 +70,7 @@ def _grid(flags: Namespace) -> None:
 
 def _interpolate(flags: Namespace) -> None:
     frames = _wall(flags).frames(math.ceil(flags.seconds * flags.fps), flags.smoothing * flags.fps)
-    from ivi_tf.sheets import save_animation
+    from ivi_tf.models.sheets import save_animation
 
     save_animation(frames, flags.out, flags.fps)
     print(f"Wrote {flags.out}")
@@ -78,8 +78,8 @@ def _interpolate(flags: Namespace) -> None:
 
 def _timelapse(flags: Namespace) -> None:
     import_tensorflow()
-    from ivi_tf.sheets import save_animation
-    from ivi_tf.videos import training_frames
+    from ivi_tf.apps.videos import training_frames
+    from ivi_tf.models.sheets import save_animation
 
     frames = training_frames(flags.folder, math.ceil(flags.seconds * flags.fps), flags.warp)
     save_animation(frames, flags.out, flags.fps)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ivi_tf.errors import UserError
-from ivi_tf.factors import Factor
-from ivi_tf.files import atomic_file, read_description, write_json
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import Factor
+from ivi_tf.core.files import atomic_file, read_description, write_json
 
 FORMAT = 1
 DESCRIPTION, ARRAYS, NAMES = "description.json", "annotations.npz", "names.npy"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.data.annotations import NAMES, label_matrix, load_annotations, read_array
 from ivi_tf.data.records import open_pyramid
-from ivi_tf.errors import UserError, unknown
 
 
 class Dataset:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ivi_tf.core.factors import Factor, factor_name
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.factors import Factor, factor_name
 
 _CORRELATIONS_SHOWN = 10
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
-from ivi_tf.data.parallel import batches, parallel_map
+from ivi_tf.core.parallel import batches, parallel_map
 from ivi_tf.data.pictures import (
     BrokenPictureError,
     Openable,

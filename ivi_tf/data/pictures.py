@@ -18,7 +18,7 @@ from typing import IO, Protocol
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".gif")
 # Pillow goes by content, not ending, and for some formats that it knows it would start another program.

@@ -12,7 +12,7 @@ from pathlib import Path
 import google_crc32c
 import numpy as np
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 RESOLUTIONS = tuple(2**level for level in range(2, 13))
 _HEADER_BYTES, _CHECKSUM_BYTES = 12, 4

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ivi_tf.data.parallel import batches
+from ivi_tf.core.parallel import batches
 from ivi_tf.data.pictures import as_picture, fit_square, stack_pictures
 
 SIDE = 60  # Images of another size are resized to this.

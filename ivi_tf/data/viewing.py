@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.files import atomic_file, atomic_folder
+from ivi_tf.core.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.dataset import Dataset, extracted_name
-from ivi_tf.data.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.pictures import as_picture
-from ivi_tf.errors import UserError
-from ivi_tf.files import atomic_file, atomic_folder
 
 SHEET_IMAGES = 48
 _ACROSS, _TILE, _CAPTION = 8, 128, 30

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.files import atomic_folder, is_vacant
+from ivi_tf.core.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.annotations import NAMES, Annotations, save_annotations
-from ivi_tf.data.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.records import bytes_per_image, encode_pyramid, sides_up_to
-from ivi_tf.errors import UserError
-from ivi_tf.files import atomic_folder, is_vacant
 
 MAX_IMAGES = 50_000_000
 

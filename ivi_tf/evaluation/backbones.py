@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 from safetensors.numpy import load_file
 
-from ivi_tf.downloads import Download, fetch, sha256_of
-from ivi_tf.errors import UserError, unknown
+from ivi_tf.core.downloads import Download, fetch, sha256_of
+from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.evaluation.inception_graph import read_inception_graph
-from ivi_tf.evaluation.timm_networks import Weights, inception_v3, resnet18
+from ivi_tf.networks.timm_networks import Weights, inception_v3, resnet18
 
 BACKBONES = {
     # Its publisher gives no checksum that we know of. Each score records the file's, and reading it runs no code.

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ivi_tf.core.factors import Factor, find, mask
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.factors import Factor, find, mask
-from ivi_tf.model import Model
-from ivi_tf.recogniser import Recogniser
+from ivi_tf.models.gan import Model
+from ivi_tf.models.recogniser import Recogniser
 
 Readings = dict[str, np.ndarray]
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.factors import Factor
+from ivi_tf.core.parallel import batch_size, batches
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.parallel import batch_size, batches
-from ivi_tf.editing.editor import Editor
-from ivi_tf.errors import UserError, unknown
 from ivi_tf.evaluation import judges
-from ivi_tf.evaluation.flips import each_flipped, labelled_pictures, trial_partition
 from ivi_tf.evaluation.msssim import ssim
 from ivi_tf.evaluation.quality import FEWEST_IMAGES, QUALITY_METRICS, check_quality, headline, measure_quality
-from ivi_tf.factors import Factor
+from ivi_tf.models.editor import Editor
+from ivi_tf.models.flips import each_flipped, labelled_pictures, trial_partition
 
 METRICS = ("edit", *QUALITY_METRICS)
 AT_ONCE = 3  # Attributes flipped together, for the harder accuracy.

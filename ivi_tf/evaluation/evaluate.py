@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 import ivi_tf
-from ivi_tf.config import Config
+from ivi_tf.core.config import Config
+from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.factors import Factor
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.editing.editor import Editor
-from ivi_tf.errors import UserError, unknown
+from ivi_tf.data.selection import choose_factors
 from ivi_tf.evaluation import control, judges, pose
 from ivi_tf.evaluation.editing import EditorEvaluator
 from ivi_tf.evaluation.quality import QUALITY_METRICS, check_quality, headline, measure_quality
-from ivi_tf.factors import Factor
-from ivi_tf.identity import Embedder
-from ivi_tf.model import Model
+from ivi_tf.models.editor import Editor
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.models.gan import Model
 from ivi_tf.training import plan
-from ivi_tf.training.selection import choose_factors
 
 FORMAT = 1
 METRICS = (*QUALITY_METRICS, "control", "pose", "identity")

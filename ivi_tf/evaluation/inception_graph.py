@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 INPUT, FEATURES, CLASSIFIER = "ExpandDims", "pool_3", "softmax/logits/MatMul"
 

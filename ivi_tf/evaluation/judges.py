@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ivi_tf.core.downloads import cache_folder
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.downloads import cache_folder
-from ivi_tf.identity import Embedder
-from ivi_tf.recogniser import Recogniser
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.models.recogniser import Recogniser
 from ivi_tf.training.plan import recogniser_for
 from ivi_tf.training.run import Run
 from ivi_tf.training.train import train

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ivi_tf.core.factors import Factor
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation.control import People
-from ivi_tf.factors import Factor
-from ivi_tf.identity import Embedder
-from ivi_tf.model import Model
-from ivi_tf.recogniser import Recogniser
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.models.gan import Model
+from ivi_tf.models.recogniser import Recogniser
 
 ANGLES = ("yaw", "pitch")
 TABLE_PEOPLE = 100

@@ -10,13 +10,13 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
+from ivi_tf.core.downloads import cache_folder
+from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.files import atomic_file
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.downloads import cache_folder
-from ivi_tf.errors import UserError, unknown
 from ivi_tf.evaluation import distances, swd
 from ivi_tf.evaluation.backbones import Backbone, fetch_backbone, load_backbone
 from ivi_tf.evaluation.msssim import msssim
-from ivi_tf.files import atomic_file
 
 # What each metric needs to know of a set of images.
 STATISTICS = {

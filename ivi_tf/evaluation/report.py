@@ -12,12 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ivi_tf import sheets
+from ivi_tf.core.files import atomic_file, write_json
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.editing.editor import Editor
-from ivi_tf.evaluation.flips import attribute_sheet
-from ivi_tf.files import atomic_file, write_json
-from ivi_tf.model import Model
+from ivi_tf.models import sheets
+from ivi_tf.models.editor import Editor
+from ivi_tf.models.flips import attribute_sheet
+from ivi_tf.models.gan import Model
 
 _STYLE = """body {font: 15px system-ui; max-width: 62em; margin: 2em auto; padding: 0 1em} img {max-width: 100%}
 table {border-collapse: collapse} td, th {padding: .2em .8em; border-bottom: 1px solid #ddd; text-align: left}"""

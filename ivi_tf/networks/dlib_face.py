@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import ops
 from PIL import Image
 
-from ivi_tf.downloads import Download, fetch
+from ivi_tf.core.downloads import Download, fetch
 from ivi_tf.networks.dlib_file import Convolution, read_dlib_weights
 
 DLIB_WEIGHTS = Download(

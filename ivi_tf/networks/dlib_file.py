@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
 
 CONVOLUTIONS = 29
 

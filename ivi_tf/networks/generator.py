@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.factors import mask
+from ivi_tf.core.factors import mask
 from ivi_tf.networks.layers import GAIN, Conv, Dense, Network, blend, enlarge, leaky_relu, pixel_norm
 from ivi_tf.networks.layout import Layout
 

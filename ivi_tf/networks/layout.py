@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ivi_tf.config import Networks, override
-from ivi_tf.factors import Factor
+from ivi_tf.core.config import Networks, override
+from ivi_tf.core.factors import Factor
 
 
 @dataclass(frozen=True)

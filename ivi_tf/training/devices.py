@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.config import Config, look_up
-from ivi_tf.data.parallel import cores
+from ivi_tf.core.config import Config, look_up
+from ivi_tf.core.parallel import cores
 from ivi_tf.networks.layout import Layout
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ivi_tf.data.pipeline import Stream
-from ivi_tf.errors import UserError
+from ivi_tf.core.errors import UserError
+from ivi_tf.data.stream import Stream
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run

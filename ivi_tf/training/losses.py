@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from ivi_tf.config import Loss
+from ivi_tf.core.config import Loss
 from ivi_tf.networks.layers import Weighted
 from ivi_tf.training.task import Result
 

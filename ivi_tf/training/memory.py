@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from ivi_tf.config import Config, look_up
+from ivi_tf.core.config import Config, look_up
 from ivi_tf.networks.layout import Layout
 from ivi_tf.training.devices import Devices
 

@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ivi_tf import storage
-from ivi_tf.config import Config, Identity, describe, look_up, override
+from ivi_tf.core import storage
+from ivi_tf.core.config import Config, Identity, describe, look_up, override
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import find, summarise
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.editing.design import attribute_name
-from ivi_tf.errors import UserError
-from ivi_tf.factors import find, summarise
+from ivi_tf.data.selection import choose_factors, choose_records, paired_records
+from ivi_tf.models.editor_design import attribute_name
 from ivi_tf.networks.layout import Layout
 from ivi_tf.presets import DEMO_DATA, PRESETS
+from ivi_tf.tasks.editor.plan import editor_settings
 from ivi_tf.training.devices import Devices
-from ivi_tf.training.editing_plan import editor_settings
 from ivi_tf.training.memory import shortfall
 from ivi_tf.training.run import Run
-from ivi_tf.training.selection import choose_factors, choose_records, paired_records
 
 SMALL_DATA = 20_000  # Below this many training pictures, "auto" turns augmentation on.
 # What a model's weights mean depends on these, so a run that starts from one takes them over.
@@ -123,7 +123,7 @@ def open_data(config: Config) -> Dataset:
     if not config.data.path:
         raise UserError(f"The preset {config.name} needs a data set: give --data DIR. `ivi dataset --help` makes one.")
     if config.data.path == DEMO_DATA and not Path(DEMO_DATA).exists():
-        from ivi_tf.data.rendered import create_rendered
+        from ivi_tf.data.sources.rendered import create_rendered
 
         create_rendered(Path(DEMO_DATA), config.networks.resolution)
     return Dataset(config.data.path)

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf import __version__, storage
-from ivi_tf.config import Config, flatten, override
-from ivi_tf.errors import UserError
-from ivi_tf.files import claim, read_description, remove, write_json
+from ivi_tf import __version__
+from ivi_tf.core import storage
+from ivi_tf.core.config import Config, flatten, override
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.files import claim, read_description, remove, write_json
 from ivi_tf.presets import PRESETS
 
 FORMAT = 1

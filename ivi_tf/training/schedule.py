@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ivi_tf.config import Schedule, look_up
+from ivi_tf.core.config import Schedule, look_up
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.config import Config
+from ivi_tf.core.config import Config
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage

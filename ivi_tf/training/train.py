@@ -7,17 +7,18 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ivi_tf.config import Config, describe
+from ivi_tf.core.config import Config, describe
+from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.errors import UserError
-from ivi_tf.identity import Embedder
-from ivi_tf.training import plan, readout
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.tasks.editor.task import EditorTask
+from ivi_tf.tasks.gan import readout
+from ivi_tf.tasks.gan.task import GanTask
+from ivi_tf.tasks.recogniser.task import EmbedderTask, PredictorTask
+from ivi_tf.training import plan
 from ivi_tf.training.devices import Devices, share_cores
-from ivi_tf.training.editing import EditorTask
-from ivi_tf.training.gan import GanTask
 from ivi_tf.training.loop import Loop
 from ivi_tf.training.memory import limit_tensors, shortfall
-from ivi_tf.training.recognition import EmbedderTask, PredictorTask
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run, next_folder
 from ivi_tf.training.task import Task

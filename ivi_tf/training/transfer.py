@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf import storage
-from ivi_tf.errors import UserError
+from ivi_tf.core import storage
+from ivi_tf.core.errors import UserError
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import Network

@@ -1,0 +1,1 @@
+"""One thing done with a stored model each."""

@@ -1,0 +1,107 @@
+"""Learning a yes/no column from a few dozen examples of each side, as the paper did for lighting."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.parallel import batches, parallel_map
+from ivi_tf.data.annotations import Annotations
+from ivi_tf.data.dataset import Dataset, extracted_name
+from ivi_tf.data.labels.attach import add_annotations, check_new_columns
+from ivi_tf.data.labels.names import NameIndex
+from ivi_tf.data.labels.picture_labels import labels_from_file
+from ivi_tf.data.loading import load_squares
+from ivi_tf.data.pictures import list_pictures
+from ivi_tf.data.regression import Ridge, features, fit_ridge
+from ivi_tf.data.viewing import SHEET_IMAGES, check_sheet_name, save_sheet
+
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 1000  # Of each side; more are kept as labels, but not learnt from.
+_SIDE = 64  # The stored level nearest to what the features look at.
+
+
+@dataclass(frozen=True)
+class Examples:
+    answers: np.ndarray  # bool [N]
+    items: np.ndarray  # Their indices in the data set, or for other pictures their uint8 [N, H, W, C] pixels.
+
+    @property
+    def are_stored(self) -> bool:
+        return self.items.ndim == 1
+
+
+def examples_from_table(dataset: Dataset, column: str, table: Path) -> Examples:
+    """The rows that fill in this column."""
+    labels = labels_from_file(table, NameIndex(dataset.names), allow_gaps=True)[0].labels
+    if column not in labels:
+        raise unknown(f"yes/no column of {table}", column, labels)
+    indices = np.flatnonzero(np.isfinite(labels[column]))
+    return Examples(labels[column][indices] > 0, indices)
+
+
+def examples_from_folders(dataset: Dataset, yes: Path, no: Path) -> Examples:
+    """If every picture has the name of a different image of the data set, they stand for those images."""
+    positive = list_pictures(yes)
+    pictures = positive + list_pictures(no)
+    answers = np.arange(len(pictures)) < len(positive)
+    for names in (dataset.names, list(map(extracted_name, range(len(dataset))))):
+        index = NameIndex(names)
+        found = [index.find(f"{file.root.name}/{file.name}") for file in pictures]
+        if all(len(matches) == 1 for matches in found) and len(set(found)) == len(found):
+            return Examples(answers, np.concatenate(found))
+    return Examples(answers, load_squares(min(dataset.resolution, _SIDE), dataset.channels, False, pictures).images)
+
+
+def _inputs(images: np.ndarray) -> np.ndarray:
+    """The features of each image and, in more detail, of its middle."""
+    margin = images.shape[1] * 3 // 16
+    middle = slice(margin, images.shape[1] - margin)
+    parts = []
+    for view in (images, images[:, middle, middle]):
+        plain = features(view)
+        # "Turned" and "lit from the side" can go either way, and are linear only in how much a mirror changes things.
+        parts += [plain, np.abs(plain - features(view[:, :, ::-1]))]
+    return np.concatenate(parts, axis=1)
+
+
+def _score(model: Ridge, images: np.ndarray) -> np.ndarray:
+    return model.predict(_inputs(images))[:, 0]
+
+
+def label(dataset: Dataset, column: str, examples: Examples, sheet: Path, replace: bool = False) -> str:
+    """Add the column to the data set, save a sheet of the least certain images, and report on the result."""
+    check_new_columns(dataset, [column], replace)
+    check_sheet_name(sheet)
+    yes, no = np.flatnonzero(examples.answers), np.flatnonzero(~examples.answers)
+    if min(len(yes), len(no)) < _FEWEST_EXAMPLES:
+        raise UserError(
+            f"'{column}' has {len(yes)} examples of yes and {len(no)} of no. "
+            f"Give at least {_FEWEST_EXAMPLES} of each; a few dozen work well."
+        )
+    side = min(dataset.resolution, _SIDE)
+    used = np.concatenate([yes[:_MOST_EXAMPLES], no[:_MOST_EXAMPLES]])
+    answers = examples.answers[used]
+    images = dataset.images(examples.items[used], side) if examples.are_stored else examples.items[used]
+    model, held_out = fit_ridge(_inputs(images), answers[:, None].astype(np.float32))
+    # Halfway between the two sides, so that the number of examples of each does not tilt the result.
+    fitted = _score(model, images)
+    threshold = (fitted[answers].mean() + fitted[~answers].mean()) / 2
+    right = (held_out[:, 0] > threshold) == answers
+
+    jobs = (dataset.images(part, side) for part in batches(range(len(dataset)), 512))
+    margins = np.concatenate(list(parallel_map(partial(_score, model), jobs))) - threshold
+    values, given = margins > 0, np.zeros(len(dataset), bool)
+    if examples.are_stored:
+        values[examples.items], given[examples.items] = examples.answers, True
+    doubtful = np.lexsort((np.abs(margins), given))[:SHEET_IMAGES].tolist()
+    save_sheet(sheet, dataset, doubtful, ["yes" if values[index] else "no" for index in doubtful])
+    add_annotations(dataset, Annotations({column: values}, model_labelled={column: int((~given).sum())}))
+    return (
+        f"Held-out accuracy: {right.mean():.0%} ({right[answers].mean():.0%} of {answers.sum()} yes examples, "
+        f"{right[~answers].mean():.0%} of {(~answers).sum()} no examples).\n"
+        f"{column} is yes for {values.sum():,} of {len(dataset):,} images. {given.sum():,} were matched to your "
+        f"examples by name, and {(~given).sum():,} are model-labelled.\n"
+        f"The least certain are in {sheet}. To do better, add them to the examples and repeat with --replace."
+    )

@@ -1,0 +1,1 @@
+"""Making a data set, a module for each kind of source."""

@@ -1,1 +1,0 @@
-"""INIT: changing the attributes of existing pictures."""

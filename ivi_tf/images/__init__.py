@@ -1,0 +1,1 @@
+"""Pictures as arrays and files: PNG, grids, video, and finding faces."""

@@ -1,0 +1,63 @@
+"""Everything that fixes the shapes of an editor's networks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ivi_tf.models.attributes import Attributes
+from ivi_tf.networks.discriminator import Discriminator
+from ivi_tf.networks.init import InitDiscriminator, InitGenerator
+from ivi_tf.networks.layers import Network
+from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.recogniser import RecogniserNetwork
+from ivi_tf.networks.retoucher import Retoucher
+
+READER_SIDE = 128  # The largest at which attributes are read.
+
+
+def attribute_name(name: str) -> str:
+    """A factor's name, unless that is one of the arguments of `Editor.edit`."""
+    return f"{name}_" if name in ("images", "strength", "eyes", "model_eyes") else name
+
+
+@dataclass(frozen=True)
+class Design:
+    layout: Layout  # Its factors are the attributes.
+    networks: str  # As the settings of these names.
+    width: int
+    reader_width: int
+    exclusive: tuple[str, ...]
+
+    @cached_property
+    def attributes(self) -> Attributes:
+        groups = tuple(tuple(map(attribute_name, group.split("+"))) for group in self.exclusive)
+        return Attributes(tuple(attribute_name(factor.name) for factor in self.layout.factors), groups)
+
+    @property
+    def reader_side(self) -> int:
+        return min(self.layout.resolution, READER_SIDE)
+
+    def generator(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
+        if self.networks == "supplement":
+            return InitGenerator(self.layout.channels, self.layout.label_size, self.width, rng, dtype)
+        return Retoucher(self.layout, rng, dtype)
+
+    def discriminator(self, rng: np.random.Generator, dtype: str = "float32") -> Network:
+        if self.networks == "supplement":
+            return InitDiscriminator(self.layout.channels, self.layout.label_size, self.width, rng, dtype)
+        return Discriminator(self.layout, rng, dtype, readout=self.layout.label_size)
+
+    def reader(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
+        """It reads a picture's present attributes, which the user is never asked for."""
+        layout = self.layout
+        return RecogniserNetwork(self.reader_side, layout.channels, self.reader_width, layout.label_size, rng, dtype)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields | {"layout": self.layout.to_json()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Design":
+        return cls(**{**fields, "layout": Layout.from_json(fields["layout"]), "exclusive": tuple(fields["exclusive"])})

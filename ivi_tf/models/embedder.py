@@ -1,0 +1,102 @@
+"""Identity networks, from any of their sources, behind one interface."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+from ivi_tf.core import storage
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.parallel import batches
+from ivi_tf.models.recogniser import Recogniser
+from ivi_tf.networks.layers import fit_images, from_bytes
+
+Embed = Callable[[tf.Tensor], tf.Tensor]
+
+# Operations that reach outside the graph. Every SavedModel has SaveV2 and MergeV2Checkpoints in its own saver.
+_OUTSIDE = ("File", "PyFunc", "Save", "MergeV2", "Dataset", "Reader", "Writer", "Print", "Debug", "Rpc", "Send", "Recv")
+
+
+class Embedder:
+    """`source`: "dlib", dlib's .dat file, a run of the recogniser preset, a .keras file, or a SavedModel.
+
+    The last two take float32 [N, H, W, C] in [-1, 1], of a fixed size, and return [N, features].
+    `framing` is the data set's, and tells dlib where to find the face.
+    """
+
+    def __init__(self, source: str, policy: str = "float32", framing: str = "") -> None:
+        path = Path(source)
+        self._traced: dict[tuple[int, ...], Embed] = {}
+        if source == "dlib" or path.suffix == ".dat":
+            from ivi_tf.networks.dlib_face import CELEBA_BOX, CELEBA_HQ_BOX, dlib_chips, load_dlib
+
+            network = load_dlib(None if source == "dlib" else path)
+            box = CELEBA_HQ_BOX if framing == "celeba_hq" else CELEBA_BOX
+            self._embed: Embed = lambda images: network(dlib_chips(images, box))
+        elif storage.is_model(path):
+            self._embed = Recogniser(path, policy)
+        elif path.suffix == ".keras" and path.is_file():
+            self._embed = _load_keras(path)
+        elif (path / "saved_model.pb").exists():
+            self._embed = _load_saved_model(path)
+        else:
+            raise UserError(
+                f"{source} is not an identity network. Give dlib, a .keras file, a SavedModel's folder, "
+                "or a run of the recogniser preset."
+            )
+
+    def __call__(self, images: tf.Tensor) -> tf.Tensor:
+        """Images of any size in [-1, 1] -> float32 [N, features] of unit length. Differentiable."""
+        return tf.math.l2_normalize(tf.cast(self._embed(images), tf.float32), 1)
+
+    def embed(self, images: np.ndarray) -> np.ndarray:
+        """The same for any number of uint8 images."""
+        shape = images.shape[1:]
+        if shape not in self._traced:
+            signature = [tf.TensorSpec([None, *shape], tf.uint8)]
+            self._traced[shape] = tf.function(lambda part: self(from_bytes(part)), signature, autograph=False)
+        return np.concatenate([self._traced[shape](part) for part in batches(images, 64)])
+
+
+def _fitted(path: Path, network: Embed, inputs: list, outputs: list) -> Embed:
+    shapes = [tuple(tensor.shape) for tensor in (*inputs, *outputs)]
+    if list(map(len, shapes)) != [4, 2] or None in shapes[0][1:] or shapes[0][3] not in (1, 3):
+        raise UserError(
+            f"{path} must map one [N, H, W, C] input of a fixed size to one [N, features] output: {shapes}."
+        )
+    return lambda images: network(fit_images(images, *shapes[0][1:]))
+
+
+def _load_keras(path: Path) -> Embed:
+    try:
+        network = keras.saving.load_model(path, compile=False, safe_mode=True)
+        inputs, outputs = network.inputs, network.outputs
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"{path} cannot be loaded without running code from it ({str(error).splitlines()[0]}). "
+            "Save it as a functional model of built-in layers, or export it as a SavedModel."
+        ) from error
+    return _fitted(path, network, inputs, outputs)
+
+
+def _load_saved_model(path: Path) -> Embed:
+    graph = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes()).meta_graphs[0]
+    functions = graph.graph_def.library.function
+    savers = {f.signature.name for f in functions if f.signature.name.startswith("__inference__traced_save")}
+    nodes = [node for function in functions if function.signature.name not in savers for node in function.node_def]
+    nodes += [node for node in graph.graph_def.node if f"{node.name}:0" != graph.saver_def.save_tensor_name]
+    for node in nodes:
+        calls_saver = any(attribute.func.name in savers for attribute in node.attr.values()) or node.op in savers
+        if calls_saver or any(word in node.op for word in _OUTSIDE):
+            raise UserError(f"{path} holds a {node.op} operation, which can act on this machine. Export it without.")
+    loaded = tf.saved_model.load(str(path))
+    if "serving_default" not in loaded.signatures:
+        raise UserError(f"{path} has no serving_default signature. Export it with one, from images to embeddings.")
+    inputs, outputs = (
+        tf.nest.flatten(getattr(loaded.signatures["serving_default"], name))
+        for name in ("structured_input_signature", "structured_outputs")
+    )
+    return _fitted(path, lambda x: tf.nest.flatten(loaded.signatures["serving_default"](x))[0], inputs, outputs)

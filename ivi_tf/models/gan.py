@@ -1,0 +1,132 @@
+"""A trained generator, ready to use."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+from ivi_tf.core import storage
+from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.factors import assemble_rho, draw_rho, respell
+from ivi_tf.models.scales import Quantity, read_scales, to_parameters
+from ivi_tf.networks.generator import Generator
+from ivi_tf.networks.layers import enlarge, to_bytes
+from ivi_tf.networks.layout import Layout
+
+MOST_TRUNCATION = 10
+
+
+def save_gan(
+    folder: Path, layout: Layout, lod: float, arrays: Mapping[str, np.ndarray], provenance: Mapping[str, Any]
+) -> None:
+    """`arrays`: G/... (the averaged generator), D/..., and label_rows, a sample of the training labels."""
+    storage.write(folder, "gan", {"layout": layout.to_json(), "lod": lod, "provenance": provenance}, arrays)
+
+
+def truncate(latents: np.ndarray, truncation: float) -> np.ndarray:
+    if not 0 <= truncation <= MOST_TRUNCATION:
+        raise UserError(f"A truncation of {truncation} is not from 0 to {MOST_TRUNCATION}. Try 0.7.")
+    return latents * np.float32(truncation)
+
+
+class Model:
+    """Makes pictures from seeds and factors. It computes in float32, whatever it was trained in."""
+
+    def __init__(self, path: str | Path) -> None:
+        stored = storage.read(path, "gan")
+        self.folder, self.description, self.framing = stored.folder, stored.description, stored.framing
+        self.layout = Layout.from_json(self.description["layout"])
+        self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
+        self.label_rows = stored.arrays["label_rows"]
+        self.scales = read_scales(self.folder)
+        self.generator = Generator(self.layout, None)
+        self.generator.assign(stored.arrays, "G")
+        # Four million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
+        self.batch = int(np.clip(2**22 // max(side**2 * self.layout.width(side) for side in self.layout.sides), 1, 256))
+        inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
+        self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
+        self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        """What can be set in real units, once the model is calibrated."""
+        return {quantity.name: quantity for scale in self.scales for quantity in scale.quantities}
+
+    @property
+    def settable(self) -> list[str]:
+        return [*(factor.name for factor in self.factors), *self.quantities]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the generator's weights."""
+        return storage.digest(self.generator.arrays("G"))
+
+    def generate(self, seeds: Iterable[int], truncation: float = 1.0, **factors: ArrayLike) -> np.ndarray:
+        """uint8 [N, H, W, C], a picture per seed.
+
+        A factor's value is one vector for all the pictures, or a row for each. One that is left out is zero.
+        A calibrated quantity, such as yaw=20, is one number for all or one for each.
+        `truncation` scales the latents: below 1, people are more typical and less varied.
+        """
+        latents = self.latents(seeds, truncation)
+        return self.render(latents, self.rho(factors, len(latents)))
+
+    def rho(self, values: Mapping[str, ArrayLike], count: int) -> np.ndarray:
+        """[count, P]: every factor's parameters, from values of factors and of calibrated quantities."""
+        known = self.settable
+        values = {respell(name, known): value for name, value in values.items()}
+        for name in values:
+            if name not in known:
+                hint = " Real units, such as yaw, come from `ivi calibrate`." if known and not self.scales else ""
+                raise UserError(f"{unknown('factor', name, known)}{hint}")
+        return assemble_rho(self.factors, to_parameters(self.scales, values, count), count)
+
+    def overlay(self, values: Mapping[str, ArrayLike], changes: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+        """`values` with `changes` on top. A factor and its calibrated quantities replace each other."""
+        replaced = set(changes)
+        for scale in self.scales:
+            names = {quantity.name for quantity in scale.quantities}
+            replaced |= names if scale.factor in changes else {scale.factor} if names & set(changes) else set()
+        return {name: value for name, value in values.items() if name not in replaced} | dict(changes)
+
+    def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
+        """[N, Z]: the latent that each seed stands for."""
+        try:
+            numbers = np.array([operator.index(seed) for seed in seeds], np.int64)
+        except (TypeError, OverflowError) as error:
+            raise UserError(f"Seeds must be a list of whole numbers, such as range(8): {error}.") from error
+        return truncate(self._latents(numbers).numpy(), truncation)
+
+    def draw_rho(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[count, P]: parameters as training draws them, with labels at their frequencies in the data."""
+        return draw_rho(self.factors, rng.choice(self.label_rows, count), rng)
+
+    def render(self, latents: np.ndarray, rho: np.ndarray) -> np.ndarray:
+        """Latents [N, Z] and every factor's parameters [N, P] -> uint8 [N, H, W, C]."""
+        wanted = [(len(latents), size) for size in (self.layout.latent_size, self.layout.rho_size)]
+        if (shapes := [np.shape(latents), np.shape(rho)]) != wanted:
+            raise UserError(f"The latents and parameters have the shapes {shapes}, and should have {wanted}.")
+        images = np.empty((len(latents), self.resolution, self.resolution, self.channels), np.uint8)
+        for start in range(0, len(images), self.batch):
+            part = slice(start, start + self.batch)
+            images[part] = self._render(np.asarray(latents[part], np.float32), np.asarray(rho[part], np.float32))
+        return images
+
+    def synthesise(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+        """As `render`, but differentiable, on tensors, and float32 in about [-1, 1]."""
+        side, fade = self.layout.active(self.description["lod"])
+        return enlarge(self.generator(latents, rho, side=side, fade=fade or None), self.resolution // side)
+
+    def seeded_latents(self, seeds: tf.Tensor) -> tf.Tensor:
+        """As `latents`, on an int64 tensor."""
+        size = self.layout.latent_size
+
+        def latent(seed: tf.Tensor) -> tf.Tensor:
+            return tf.random.stateless_normal([size], tf.stack([seed, 0]), alg="philox")
+
+        return tf.map_fn(latent, seeds, fn_output_signature=tf.TensorSpec([size]))

@@ -1,1 +1,0 @@
-"""The signatures of each kind of model in a SavedModel."""

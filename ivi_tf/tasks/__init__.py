@@ -1,0 +1,1 @@
+"""What the training loop can train, a package for each kind of model."""

@@ -1,0 +1,1 @@
+"""Training a generator of new pictures."""
