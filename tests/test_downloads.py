@@ -1,6 +1,9 @@
 import bz2
 import hashlib
 import io
+import os
+import subprocess
+import sys
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,11 +12,13 @@ from types import SimpleNamespace
 import pytest
 
 from ivi_tf.core import downloads
-from ivi_tf.core.downloads import Download, cache_folder, fetch
+from ivi_tf.core.downloads import Download, HubFile, cache_folder, fetch
 from ivi_tf.core.errors import UserError
 
 CONTENT = bytes(range(256)) * 40
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
+HUB_FILE = HubFile("net.safetensors", "maker/net", "model.safetensors", "ab" * 20, SHA256)
+HUB_PATH = f"maker/net/resolve/{HUB_FILE.revision}/model.safetensors"
 
 
 def tgz(*names):
@@ -42,15 +47,20 @@ def site(monkeypatch):
     site.answering.set()
 
     class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
+            self.do_GET(with_body=False)
+
+        def do_GET(self, with_body=True):
             site.requests.append(self.path)
             site.answering.wait()
             if (body := site.files.get(self.path[1:])) is None:
                 return self.send_error(404)
             self.send_response(200)
             self.send_header("Content-Length", len(body) + site.withheld)
+            self.send_header("X-Repo-Commit", HUB_FILE.revision)
+            self.send_header("ETag", SHA256)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body if with_body else b"")
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -114,7 +124,7 @@ def test_a_wrong_download_leaves_nothing(site, cache, served, body):
 
 def test_a_cut_connection_is_noticed_without_a_checksum(site, cache):
     site.withheld = 10
-    with pytest.raises(UserError, match="closed early"):
+    with pytest.raises(UserError, match="IncompleteRead"):
         fetch(Download("net.dat", f"{site.url}/model.bin", None))
     assert contents(cache) == []
 
@@ -131,3 +141,39 @@ def test_a_wrong_file_in_the_cache_is_refused_and_kept(site, cache):
     with pytest.raises(UserError, match=SHA256):
         fetch(Download("net.dat", f"{site.url}/model.bin", SHA256))
     assert (cache / "net.dat").read_bytes() == b"mine"
+
+
+def fetch_from_hub(site, home, **variables):
+    """In a process of its own, since the Hub's client reads its variables when it is imported."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "XDG_"))}
+    ours = {"HOME": str(home), "HF_ENDPOINT": site.url, "HF_HUB_DISABLE_TELEMETRY": "1"}
+    code = f"from ivi_tf.core.downloads import *; print(fetch({HUB_FILE!r}))"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=inherited | ours | variables, capture_output=True, text=True
+    )
+    return done.stdout.strip() or done.stderr
+
+
+def test_a_hub_file_comes_from_the_endpoint_at_its_revision_into_our_cache(site, cache, tmp_path):
+    site.files[HUB_PATH] = CONTENT
+    path = fetch_from_hub(site, tmp_path)
+    assert path.startswith(str(cache))
+    site.requests.clear()
+    assert fetch_from_hub(site, tmp_path, HF_HUB_OFFLINE="1") == path
+    assert site.requests == []
+
+
+def test_hf_home_takes_the_hub_files_and_they_are_checked(site, cache, tmp_path):
+    site.files[HUB_PATH] = b"another upload"
+    error = fetch_from_hub(site, tmp_path, HF_HOME=str(tmp_path / "hf"))
+    assert f"UserError: {tmp_path / 'hf'}" in error
+    assert f"its SHA-256 should be {SHA256}" in error
+    assert list(cache.iterdir()) == []
+
+
+def test_offline_a_hub_file_can_be_saved_by_hand(site, cache, tmp_path):
+    advice = f"Download https://huggingface.co/{HUB_PATH} on any machine and save it as {cache / HUB_FILE.name}."
+    assert advice in fetch_from_hub(site, tmp_path, HF_HUB_OFFLINE="1")
+    (cache / HUB_FILE.name).write_bytes(CONTENT)
+    assert fetch(HUB_FILE) == cache / HUB_FILE.name
+    assert site.requests == []

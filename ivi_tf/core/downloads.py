@@ -1,4 +1,4 @@
-"""The cache folder, and pretrained networks that are downloaded into it once."""
+"""The one cache folder, and the pretrained networks that are downloaded into it once."""
 
 import bz2
 import hashlib
@@ -6,15 +6,12 @@ import os
 import shutil
 import tarfile
 import tempfile
-import urllib.request
 import zlib
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from filelock import FileLock
-from tqdm import tqdm
 
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.files import atomic_file
@@ -24,6 +21,8 @@ TIMEOUT_SECONDS = 15  # of silence from the server, not for the whole download
 
 @dataclass(frozen=True)
 class Download:
+    """A file at a web address."""
+
     name: str  # of the unpacked file in the cache, and of the member if the URL is a .tgz
     url: str  # a plain file, a .bz2 or a .tgz
     sha256: str | None  # of the unpacked file; None where we know of none
@@ -35,6 +34,21 @@ class Download:
         return served.name if served.suffix in (".bz2", ".tgz") else None
 
 
+@dataclass(frozen=True)
+class HubFile:
+    """A file on the Hugging Face Hub."""
+
+    name: str  # of a copy saved in the cache by hand
+    repository: str
+    file: str
+    revision: str  # a commit where we know one, so that a later upload changes nothing
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.file}"
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("IVI_CACHE") or "~/.cache/ivi-tf").expanduser()
 
@@ -44,60 +58,79 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fetch(download: Download) -> Path:
-    """The checked file in the cache. If absent, it is unpacked from an archive put there by hand, or downloaded."""
-    path = cache_folder() / download.name
+def fetch(source: Download | HubFile) -> Path:
+    """The file, checked against its SHA-256. A copy saved in the cache by hand is used before any download."""
+    path = cache_folder() / source.name
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):
-            if not path.exists():  # another process may have fetched it while we waited
-                _install(download, path)
-    if not _is_intact(download, path):
+        path = _from_hub(source) if isinstance(source, HubFile) else _from_web(source)
+    if not _is_intact(source, path):
         raise UserError(
-            f"{path} is damaged or is another file: its SHA-256 should be {download.sha256}. "
-            f"Delete it, and it will be downloaded from {download.url}."
+            f"{path.resolve()} is damaged or is another file: its SHA-256 should be {source.sha256}. "
+            f"Delete it, and it will be downloaded from {source.url}."
         )
     return path
 
 
-def _is_intact(download: Download, path: Path) -> bool:
-    return download.sha256 is None or sha256_of(path) == download.sha256
+def _is_intact(source: Download | HubFile, path: Path) -> bool:
+    return source.sha256 is None or sha256_of(path) == source.sha256
 
 
-def _install(download: Download, path: Path) -> None:
-    by_hand = path.with_name(download.packed_name or download.name)
-    source = by_hand if by_hand.exists() else download.url
+def _failure(source: Download | HubFile, error: Exception, by_hand: Path) -> UserError:
+    cause = str(error).strip().partition("\n")[0] or type(error).__name__
+    return UserError(
+        f"Could not get {source.name} ({cause}). Download {source.url} on any machine and save it as {by_hand}. "
+        "IVI_CACHE names another cache folder."
+    )
+
+
+def _from_hub(source: HubFile) -> Path:
+    """It goes into our cache, unless the user has chosen a folder for the Hub's files or already has it there."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(known := try_to_load_from_cache(source.repository, source.file, revision=source.revision), str):
+        return Path(known)
+    folder = None if os.environ.get("HF_HOME") or os.environ.get("HF_HUB_CACHE") else cache_folder() / "hub"
     try:
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=path.parent) as folder, atomic_file(path) as partial:
-            served = by_hand if by_hand.exists() else _receive(download, Path(folder) / by_hand.name)
-            _unpack(download, served, partial)
-            if not _is_intact(download, partial):
-                raise OSError(f"its SHA-256 is not {download.sha256}")
-    except (OSError, HTTPException, EOFError, KeyError, tarfile.TarError, zlib.error) as error:
-        raise UserError(
-            f"Could not get {download.name} from {source} ({error}). Download {download.url} on any machine "
-            f"and save it as {by_hand}. IVI_CACHE names another cache folder."
-        ) from error
+        return Path(hf_hub_download(source.repository, source.file, revision=source.revision, cache_dir=folder))
+    except Exception as error:  # The client's errors share no base class: some are those of its HTTP library.
+        raise _failure(source, error, cache_folder() / source.name) from error
 
 
-def _receive(download: Download, target: Path) -> Path:
-    with urllib.request.urlopen(download.url, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
-        with tqdm.wrapattr(file, "write", response.length, desc=download.name, leave=False, disable=None) as counted:
-            shutil.copyfileobj(response, counted)
-        if response.length:  # what is left of the length that the server announced
-            raise OSError("the connection closed early")
-    return target
+def _from_web(source: Download) -> Path:
+    path = cache_folder() / source.name
+    by_hand = path.with_name(source.packed_name or source.name)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            if not path.exists():  # another process may have fetched it while we waited
+                _install(source, by_hand, path)
+    except (OSError, EOFError, KeyError, tarfile.TarError, zlib.error) as error:
+        raise _failure(source, error, by_hand) from error
+    return path
 
 
-def _unpack(download: Download, served: Path, target: Path) -> None:
-    if download.packed_name is None:
+def _install(source: Download, by_hand: Path, path: Path) -> None:
+    """Checksums are of unpacked files, and pooch's processors leave half a file when they fail, so we unpack."""
+    import pooch
+
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=path.parent) as folder, atomic_file(path) as partial:
+        served = by_hand if by_hand.exists() else Path(folder) / by_hand.name
+        if not served.exists():
+            pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=TIMEOUT_SECONDS)(source.url, served, None)
+        _unpack(source, served, partial)
+        if not _is_intact(source, partial):
+            raise OSError(f"the SHA-256 of {served.name}, unpacked, is not {source.sha256}")
+
+
+def _unpack(source: Download, served: Path, target: Path) -> None:
+    if source.packed_name is None:
         served.replace(target)
     elif served.suffix == ".bz2":
         with bz2.open(served) as packed, target.open("wb") as file:
             shutil.copyfileobj(packed, file)
     else:
         with tarfile.open(served, "r:gz") as archive, target.open("wb") as file:
-            member = archive.extractfile(download.name)
+            member = archive.extractfile(source.name)
             if member is None:
-                raise OSError(f"{download.name} is not a file in the archive")
+                raise OSError(f"{source.name} is not a file in the archive")
             shutil.copyfileobj(member, file)

@@ -8,28 +8,20 @@ import numpy as np
 import tensorflow as tf
 from safetensors.numpy import load_file
 
-from ivi_tf.core.downloads import Download, fetch, sha256_of
+from ivi_tf.core.downloads import Download, HubFile, fetch, sha256_of
 from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.evaluation.inception_graph import read_inception_graph
-from ivi_tf.networks.timm_networks import Weights, inception_v3, resnet18
+from ivi_tf.networks.timm_networks import INCEPTION_V3, RESNET18, Weights, inception_v3, resnet18
 
-BACKBONES = {
+BACKBONES: dict[str, Download | HubFile] = {
     # Its publisher gives no checksum that we know of. Each score records the file's, and reading it runs no code.
     "inception": Download(
         "classify_image_graph_def.pb",
         "https://storage.googleapis.com/download.tensorflow.org/models/image/imagenet/inception-2015-12-05.tgz",
         None,
     ),
-    "inception-timm": Download(
-        "inception_v3.tv_in1k.safetensors",
-        "https://huggingface.co/timm/inception_v3.tv_in1k/resolve/main/model.safetensors",
-        "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
-    ),
-    "resnet18": Download(
-        "resnet18.a1_in1k.safetensors",
-        "https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors",
-        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-    ),
+    "inception-timm": INCEPTION_V3,
+    "resnet18": RESNET18,
 }
 INCEPTION_SIDE = 299
 PIXELS_AT_ONCE = 2**20

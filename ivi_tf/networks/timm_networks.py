@@ -4,8 +4,31 @@ from collections.abc import Mapping
 
 import numpy as np
 import tensorflow as tf
+from safetensors.numpy import load_file
+
+from ivi_tf.core.downloads import HubFile, fetch
 
 Weights = Mapping[str, np.ndarray]
+
+RESNET18 = HubFile(
+    "resnet18.a1_in1k.safetensors",
+    "timm/resnet18.a1_in1k",
+    "model.safetensors",
+    revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+)
+INCEPTION_V3 = HubFile(
+    "inception_v3.tv_in1k.safetensors",
+    "timm/inception_v3.tv_in1k",
+    "model.safetensors",
+    revision="393d84cc85c467d8fbc0dc81a65c04e87a32572c",
+    sha256="9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
+)
+
+
+def load_weights(source: HubFile) -> Weights:
+    """A network's weights, downloaded the first time."""
+    return load_file(fetch(source))
 
 
 def _convolve(
