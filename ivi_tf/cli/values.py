@@ -1,9 +1,11 @@
 """The forms that flags' values take."""
 
+import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 
-MAX_SEEDS = 10_000_000
+from ivi_tf.core import limits
 
 
 def seeds(text: str) -> list[int]:
@@ -14,8 +16,8 @@ def seeds(text: str) -> list[int]:
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
         if not span:
             raise ArgumentTypeError(f"'{part}' is not a seed or a rising range of them. Write them like 0-7,12")
-        if len(numbers) + len(span) > MAX_SEEDS:
-            raise ArgumentTypeError(f"that is more than {MAX_SEEDS:,} seeds. Split them over several commands")
+        if len(numbers) + len(span) > limits.SEEDS:
+            raise ArgumentTypeError(f"that is more than {limits.SEEDS:,} seeds. Split them over several commands")
         numbers += span
     return numbers
 
@@ -36,10 +38,29 @@ def numbers(text: str) -> tuple[str, list[float]]:
         raise ArgumentTypeError(f"'{text}' is not a name and numbers, such as pose=2,0") from None
 
 
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"'{text}' is not a whole number above zero")
-    return int(text)
+def whole(most: int, least: int = 1) -> Callable[[str], int]:
+    """The type of a flag that takes a whole number from `least` to `most`."""
+
+    def number(text: str) -> int:
+        if not (re.fullmatch(r"[0-9]{1,30}", text) and least <= int(text) <= most):
+            raise ArgumentTypeError(f"'{text}' is not a whole number from {least:,} to {most:,}")
+        return int(text)
+
+    return number
+
+
+def positive(most: float) -> Callable[[str], float]:
+    """The type of a flag that takes a number above zero, up to `most`."""
+
+    def number(text: str) -> float:
+        if not (math.isfinite(float(text)) and 0 < float(text) <= most):
+            raise ArgumentTypeError(f"'{text}' is not a number above zero and at most {most:,}")
+        return float(text)
+
+    return number
+
+
+count = whole(limits.COUNT)
 
 
 def points(text: str) -> list[float]:

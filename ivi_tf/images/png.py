@@ -7,12 +7,12 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from PIL.PngImagePlugin import putchunk
 
 from ivi_tf import __version__
+from ivi_tf.core import files, seals
 from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_file
 
 # IPTC's term for a picture made by a trained model.
 SYNTHETIC = "http://cv.iptc.org/newscodes/digitalsourcetype/trainedAlgorithmicMedia"
@@ -49,7 +49,7 @@ def encode(pixels: np.ndarray, recipe: str = "", source: str = SYNTHETIC, profil
         putchunk(file, b"iCCP", b"ICC\0\0" + zlib.compress(profile))
     putchunk(file, b"IDAT", zlib.compress(rows.tobytes(), compression(max(height, width))))
     putchunk(file, b"IEND")
-    return file.getvalue()
+    return seals.sealed(file.getvalue(), ".png")
 
 
 def data_address(pixels: np.ndarray, recipe: str = "", source: str = SYNTHETIC, profile: bytes = b"") -> str:
@@ -57,18 +57,17 @@ def data_address(pixels: np.ndarray, recipe: str = "", source: str = SYNTHETIC, 
 
 
 def save(pixels: np.ndarray, path: Path, recipe: str = "", source: str = SYNTHETIC, profile: bytes = b"") -> None:
-    with atomic_file(path, durable=False) as partial:
+    files.check_replaceable(path)
+    with files.atomic_file(path, durable=False) as partial:
         partial.write_bytes(encode(pixels, recipe, source, profile))
 
 
 def check_replaceable(path: Path, recipe: str) -> None:
-    """Refuse to write over anything but the same picture, or an empty file such as a power cut can leave."""
-    if not (path.exists() and path.stat().st_size):
-        return
-    try:
+    """Stricter than `files.check_replaceable`: our own picture too is kept, unless it came from this recipe."""
+    files.check_replaceable(path)
+    if path.exists() and path.stat().st_size:
         with Image.open(path, formats=["PNG"]) as image:
-            found = image.info.get("Recipe")
-    except UnidentifiedImageError:
-        found = None
-    if found != recipe:
-        raise UserError(f"{path} is a picture from another model or setting. Choose another --out, or remove it.")
+            if image.info.get("Recipe") != recipe:
+                raise UserError(
+                    f"{path} is a picture from another model or setting. Choose another --out, or remove it."
+                )
