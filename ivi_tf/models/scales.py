@@ -11,15 +11,28 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import Factor, find
 from ivi_tf.core.files import read_description, write_json
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no errors, so its quantities open as unchecked.
 FILE = "calibration.json"
 
 
 def monomials(points: ArrayLike, powers: ArrayLike) -> tf.Tensor:
     """Points [N, K] and the terms' exponents [T, K] -> the terms of a polynomial, float64 [N, T]."""
     return tf.reduce_prod(tf.cast(points, tf.float64)[:, None] ** tf.constant(powers, tf.float64), 2)
+
+
+def within(name: str, value: ArrayLike, count: int, low: float, high: float, rule: str) -> np.ndarray:
+    """float32 [count], from one number for all the pictures or one for each. `rule` states the range in words."""
+    try:
+        values = np.broadcast_to(np.ravel(np.asarray(value, np.float32)), count)
+    except (ValueError, TypeError):
+        raise UserError(f"'{name}' takes one number, or one per picture. It was given {value!r}.") from None
+    outside = values[~((values >= low) & (values <= high))]
+    if len(outside):
+        raise UserError(f"{rule}, and {outside[0]:g} is outside that. Choose a value within it.")
+    return values
 
 
 @dataclass(frozen=True)
@@ -30,21 +43,35 @@ class Quantity:
     low: float
     high: float
     neutral: float  # Its value with the factor at zero. It stands in where only the factor's other quantities are set.
+    error: float | None = None  # Mean absolute, of one picture, by the second reader. None: it was never checked.
+    bias: float | None = None  # Of the mean over many people, in the part of the range where that is worst.
+    unit: str = ""  # Such as "degrees". Empty: the data set's own.
+    ends: tuple[str, str] = ("", "")  # Words for the low and the high end, where they are known.
+    model_labelled: bool = False  # The data set's values were themselves estimated by a model.
 
     @property
     def rule(self) -> str:
         return f"'{self.name}' is calibrated from {self.low:g} to {self.high:g}"
 
+    @property
+    def accuracy(self) -> str:
+        """How far to trust it, in words."""
+        if self.error is None:
+            return "unchecked, and may be far off: run `ivi calibrate` again"
+        source = ", against model-labelled values" if self.model_labelled else ""
+        return f"typically off by {self.error:g} {self.unit}".strip() + source
+
+    @property
+    def description(self) -> str:
+        """Such as "-35 (right) to 40 (left) degrees; typically off by 3.1 degrees"."""
+        low, high = (
+            f"{value:g} ({end})" if end else f"{value:g}"
+            for value, end in zip((self.low, self.high), self.ends, strict=True)
+        )
+        return f"{low} to {high} {self.unit}".strip() + f"; {self.accuracy}"
+
     def checked(self, value: ArrayLike, count: int) -> np.ndarray:
-        """float32 [count], from one number for all the pictures or one for each."""
-        try:
-            values = np.broadcast_to(np.ravel(np.asarray(value, np.float32)), count)
-        except (ValueError, TypeError):
-            raise UserError(f"'{self.name}' takes one number, or one per picture. It was given {value!r}.") from None
-        outside = values[~((values >= self.low) & (values <= self.high))]
-        if len(outside):
-            raise UserError(f"{self.rule}, and {outside[0]:g} is outside that. Choose a value within it.")
-        return values
+        return within(self.name, value, count, self.low, self.high, self.rule)
 
 
 @dataclass(frozen=True)
@@ -63,6 +90,37 @@ class Scale:
         return tf.cast(terms @ tf.constant(self.coefficients, tf.float64), tf.float32)
 
 
+def write_scales(folder: Path, scales: Sequence[Scale], refused: Mapping[str, str] = {}) -> None:
+    """`refused`: the reason for each quantity that calibration would not offer."""
+    stored = [dataclasses.asdict(scale) for scale in scales]
+    write_json(folder / FILE, {"format": FORMAT, "scales": stored, "refused": dict(refused)})
+
+
+def _scale(factors: Sequence[Factor], quantities: list[dict[str, Any]], **fields: Any) -> Scale:
+    made = tuple(Quantity(**each | {"ends": tuple(each.get("ends", ("", "")))}) for each in quantities)
+    scale = Scale(quantities=made, **fields)
+    terms, size = len(scale.powers), find(factors, scale.factor).size
+    numbers = [[each.low, each.neutral, each.high, each.error or 0, each.bias or 0] for each in made]
+    if (
+        (np.shape(scale.powers), np.shape(scale.coefficients)) != ((terms, len(made)), (terms, size))
+        or not all(np.isfinite(part).all() for part in (numbers, scale.powers, scale.coefficients))
+        or not all(isinstance(each.name, str) and each.low < each.high and len(each.ends) == 2 for each in made)
+    ):
+        raise ValueError(f"the scale of '{scale.factor}' does not fit this model")
+    return scale
+
+
+def read_calibration(folder: Path, factors: Sequence[Factor]) -> tuple[list[Scale], dict[str, str]]:
+    """What `write_scales` stored with a model: nothing, if it was never calibrated."""
+    if not (path := folder / FILE).exists():
+        return [], {}
+    stored = read_description(path, FORMAT)
+    try:
+        return [_scale(factors, **fields) for fields in stored["scales"]], dict(stored.get("refused", {}))
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Remove it, and run `ivi calibrate` again.") from error
+
+
 def to_parameters(scales: Sequence[Scale], values: Mapping[str, ArrayLike], count: int) -> dict[str, ArrayLike]:
     """`values`, with the quantities among them replaced by their factors' parameters."""
     values = dict(values)
@@ -75,18 +133,6 @@ def to_parameters(scales: Sequence[Scale], values: Mapping[str, ArrayLike], coun
     return values
 
 
-def write_scales(folder: Path, scales: Sequence[Scale]) -> None:
-    write_json(folder / FILE, {"format": FORMAT, "scales": [dataclasses.asdict(scale) for scale in scales]})
-
-
 def read_scales(folder: Path) -> list[Scale]:
-    """Those stored with a model: none, if it was never calibrated."""
-
-    def scale(quantities: list[dict[str, Any]], **fields: Any) -> Scale:
-        return Scale(quantities=tuple(Quantity(**each) for each in quantities), **fields)
-
-    path = folder / FILE
-    try:
-        return [scale(**fields) for fields in read_description(path, FORMAT)["scales"]] if path.exists() else []
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{path} is damaged ({error!r}). Remove it, and run `ivi calibrate` again.") from error
+    stored = read_description(folder / FILE, FORMAT)["scales"] if (folder / FILE).exists() else []
+    return [Scale(**each | {"quantities": tuple(Quantity(**q) for q in each["quantities"])}) for each in stored]
