@@ -19,6 +19,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ivi_tf.core.errors import UserError
+from ivi_tf.images.pixels import as_image, as_picture, colour_profile, fit_square, stack_pictures  # noqa: F401
 
 ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".gif")
 # Pillow goes by content, not ending, and for some formats that it knows it would start another program.
@@ -191,40 +192,3 @@ def read_picture(file: Openable | str | Path, for_side: int | None = None) -> Im
             white.info["icc_profile"] = picture.info.get("icc_profile")
             picture = Image.alpha_composite(white, picture.convert("RGBA"))
         return picture if picture.mode == mode else picture.convert(mode)
-
-
-def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] | None = None) -> Image.Image:
-    """The central square of the picture, or of a box in it, at the given side."""
-    left, top, right, bottom = box or (0, 0, *picture.size)
-    length = min(right - left, bottom - top)
-    left, top = (left + right - length) // 2, (top + bottom - length) // 2
-    square = (left, top, left + length, top + length)
-    if length % side == 0:
-        # The plain mean, as between the levels of a data set: a lower --resolution then gives that level.
-        return picture.reduce(length // side, square)
-    return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=2)
-
-
-def as_picture(image: np.ndarray) -> Image.Image:
-    """From uint8 [H, W, C]."""
-    return Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
-
-
-def as_image(picture: Image.Image) -> np.ndarray:
-    """The inverse of `as_picture`."""
-    return np.atleast_3d(np.asarray(picture))
-
-
-def colour_profile(picture: Image.Image) -> bytes:
-    """Its ICC profile, if it has one that still describes the colours that `read_picture` gives."""
-    profile = picture.info.get("icc_profile") or b""
-    return profile if picture.mode == "RGB" and profile[16:20] == b"RGB " else b""
-
-
-def stack_pictures(pictures: list[Image.Image], side: int, channels: int) -> np.ndarray:
-    """uint8 [N, side, side, channels] from pictures of that side."""
-    mode = "L" if channels == 1 else "RGB"
-    pixels = bytearray().join(
-        (picture if picture.mode == mode else picture.convert(mode)).tobytes() for picture in pictures
-    )
-    return np.frombuffer(pixels, np.uint8).reshape(len(pictures), side, side, channels)
