@@ -33,7 +33,6 @@ CANDIDATE, ACCEPTED, CERTAIN = 0.5, 0.8, 0.88
 _MOST_CANDIDATES = 100  # In one search, the largest first.
 _CLOSE_UP, _CLOSE_FACE = 96, 64  # Pixels: the side of a close-up, and the longer side of the face's box in it.
 _MOST_LOOKS, _LEVEL_DEGREES = 4, 4.0  # Close-ups are repeated until the face is this near to upright in one.
-_WELL_SEEN, _OTHER_ROLL = 0.895, math.radians(35)  # Below this score, a face is tried at this roll to each side.
 _SAME = 0.4  # Two boxes whose centres are within this share of their size hold one face.
 _MOUTH_DROP = 1.07  # From the eyes down to the mouth of a frontal face, in distances between the eyes.
 # Fitted to Pointing'04: how far the nose's tip stands out, in that unit; and its share of the way down to the mouth
@@ -233,15 +232,6 @@ def _look_closer(picture: Image.Image, face: Face) -> Face | None:
     return face if face.score >= ACCEPTED else None
 
 
-def _confirm(picture: Image.Image, candidate: Face) -> Face | None:
-    """YuNet can take a face that is rolled by 40 degrees for an upright one, but then with a lower score."""
-    faces = [_look_closer(picture, candidate)]
-    if not faces[0] or faces[0].score < _WELL_SEEN:
-        for turn in (cmath.rect(1, _OTHER_ROLL), cmath.rect(1, -_OTHER_ROLL)):
-            faces.append(_look_closer(picture, _moved(candidate, candidate.centre * (1 - turn), turn)))
-    return max(filter(None, faces), key=lambda face: face.score, default=None)
-
-
 def _is_same(one: Face, other: Face) -> bool:
     return abs(one.centre - other.centre) < _SAME * max(one.size, other.size)
 
@@ -259,7 +249,7 @@ def _search(picture: Image.Image, side: int) -> list[Face]:
         rows = _detect(detector, _view(pixels, size, origin, step))
         candidates = [_moved(_as_face(row), factor * origin, factor * step) for row in rows]
         candidates.sort(key=lambda face: -face.size)
-        faces += filter(None, (_confirm(picture, face) for face in candidates[:_MOST_CANDIDATES]))
+        faces += filter(None, (_look_closer(picture, face) for face in candidates[:_MOST_CANDIDATES]))
         if any(face.score >= CERTAIN and abs(cmath.phase(face._across / turn)) < math.pi / 4 for face in faces):
             break
     distinct: list[Face] = []
