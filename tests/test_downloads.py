@@ -72,7 +72,7 @@ def site(monkeypatch):
 
 
 def contents(cache):
-    return [path.name for path in cache.parent.rglob("*") if path != cache and path.suffix != ".lock"]
+    return [path.name for path in cache.parent.rglob("*") if path != cache and path.name != ".lock"]
 
 
 def test_default_cache_is_in_the_home_folder(monkeypatch, tmp_path):

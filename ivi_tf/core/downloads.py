@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from filelock import FileLock
-
 from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_file
+from ivi_tf.core.files import atomic_file, claim
 
 TIMEOUT_SECONDS = 15  # of silence from the server, not for the whole download
+LONGEST_WAIT_SECONDS = 3600  # for another process to finish its download
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def _from_web(source: Download) -> Path:
     by_hand = path.with_name(source.packed_name or source.name)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):
+        with claim(path.parent, wait=LONGEST_WAIT_SECONDS):
             if not path.exists():  # another process may have fetched it while we waited
                 _install(source, by_hand, path)
     except (OSError, EOFError, KeyError, tarfile.TarError, zlib.error) as error:

@@ -1,11 +1,13 @@
 """Identity networks, from any of their sources, behind one interface."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 from tensorflow.core.protobuf import saved_model_pb2
 
 from ivi_tf.core import storage
@@ -18,6 +20,15 @@ Embed = Callable[[tf.Tensor], tf.Tensor]
 
 # Operations that reach outside the graph. Every SavedModel has SaveV2 and MergeV2Checkpoints in its own saver.
 _OUTSIDE = ("File", "PyFunc", "Save", "MergeV2", "Dataset", "Reader", "Writer", "Print", "Debug", "Rpc", "Send", "Recv")
+_KNOWN_DIGESTS = {"0a5ad635d4d91f35": "dlib"}
+
+
+def fingerprint(weights: Iterable[ArrayLike]) -> str:
+    """A name for a network that survives copying, renaming and conversion: "dlib", or a digest of its kernels."""
+    kernels = (array for array in map(np.asarray, weights) if array.ndim > 1 and array.dtype.kind == "f")
+    digests = {hashlib.sha256(kernel.tobytes()).digest() for kernel in kernels}
+    digest = hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:16]
+    return _KNOWN_DIGESTS.get(digest, digest)
 
 
 class Embedder:
@@ -25,6 +36,7 @@ class Embedder:
 
     The last two take float32 [N, H, W, C] in [-1, 1], of a fixed size, and return [N, features].
     `framing` is the data set's, and tells dlib where to find the face.
+    `fingerprint` is the same for every copy of the network.
     """
 
     def __init__(self, source: str, policy: str = "float32", framing: str = "") -> None:
@@ -36,17 +48,19 @@ class Embedder:
             network = load_dlib(None if source == "dlib" else path)
             box = CELEBA_HQ_BOX if framing == "celeba_hq" else CELEBA_BOX
             self._embed: Embed = lambda images: network(dlib_chips(images, box))
+            weights = network.get_weights()
         elif storage.is_model(path):
-            self._embed = Recogniser(path, policy)
+            self._embed, weights = Recogniser(path, policy), storage.read(path).arrays.values()
         elif path.suffix == ".keras" and path.is_file():
-            self._embed = _load_keras(path)
+            self._embed, weights = _load_keras(path)
         elif (path / "saved_model.pb").exists():
-            self._embed = _load_saved_model(path)
+            self._embed, weights = _load_saved_model(path)
         else:
             raise UserError(
                 f"{source} is not an identity network. Give dlib, a .keras file, a SavedModel's folder, "
                 "or a run of the recogniser preset."
             )
+        self.fingerprint = fingerprint(weights)
 
     def __call__(self, images: tf.Tensor) -> tf.Tensor:
         """Images of any size in [-1, 1] -> float32 [N, features] of unit length. Differentiable."""
@@ -70,7 +84,7 @@ def _fitted(path: Path, network: Embed, inputs: list, outputs: list) -> Embed:
     return lambda images: network(fit_images(images, *shapes[0][1:]))
 
 
-def _load_keras(path: Path) -> Embed:
+def _load_keras(path: Path) -> tuple[Embed, list[np.ndarray]]:
     try:
         network = keras.saving.load_model(path, compile=False, safe_mode=True)
         inputs, outputs = network.inputs, network.outputs
@@ -79,10 +93,10 @@ def _load_keras(path: Path) -> Embed:
             f"{path} cannot be loaded without running code from it ({str(error).splitlines()[0]}). "
             "Save it as a functional model of built-in layers, or export it as a SavedModel."
         ) from error
-    return _fitted(path, network, inputs, outputs)
+    return _fitted(path, network, inputs, outputs), network.get_weights()
 
 
-def _load_saved_model(path: Path) -> Embed:
+def _load_saved_model(path: Path) -> tuple[Embed, list[np.ndarray]]:
     graph = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes()).meta_graphs[0]
     functions = graph.graph_def.library.function
     savers = {f.signature.name for f in functions if f.signature.name.startswith("__inference__traced_save")}
@@ -95,8 +109,11 @@ def _load_saved_model(path: Path) -> Embed:
     loaded = tf.saved_model.load(str(path))
     if "serving_default" not in loaded.signatures:
         raise UserError(f"{path} has no serving_default signature. Export it with one, from images to embeddings.")
-    inputs, outputs = (
-        tf.nest.flatten(getattr(loaded.signatures["serving_default"], name))
-        for name in ("structured_input_signature", "structured_outputs")
-    )
-    return _fitted(path, lambda x: tf.nest.flatten(loaded.signatures["serving_default"](x))[0], inputs, outputs)
+    serve = loaded.signatures["serving_default"]
+    inputs, outputs = tf.nest.flatten(serve.structured_input_signature), tf.nest.flatten(serve.structured_outputs)
+    constants = (tf.make_ndarray(node.attr["value"].tensor) for node in nodes if node.op == "Const")
+    weights = [variable.numpy() for variable in serve.variables] or list(constants)  # A frozen graph has no variables.
+    # `loaded` owns the variables, so the function must keep it alive.
+    return _fitted(
+        path, lambda x: tf.nest.flatten(loaded.signatures["serving_default"](x))[0], inputs, outputs
+    ), weights

@@ -50,21 +50,28 @@ def _shrink(x: tf.Tensor) -> tf.Tensor:
     return tf.nn.max_pool2d(x, 3, 2, "VALID")
 
 
-def resnet18(images: tf.Tensor, weights: Weights) -> tf.Tensor:
-    """[N, H, W, 3] in [0, 1] to features [N, 512] (He et al. 2016)."""
+def resnet18_stages(images: tf.Tensor, weights: Weights, stages: int = 4) -> list[tf.Tensor]:
+    """[N, H, W, 3] in [0, 1] to the feature maps of the stem, before its pooling, and of the first `stages` stages."""
 
     def convolve(x: tf.Tensor, conv: str, norm: str, stride: int) -> tf.Tensor:
         return _convolve(x, weights, conv, norm, 1e-5, stride, padded=True)
 
     x = (images - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    x = _shrink(_bordered(tf.nn.relu(convolve(x, "conv1", "bn1", 2))))
-    for block in (f"layer{stage}.{index}" for stage in (1, 2, 3, 4) for index in (0, 1)):
+    maps = [tf.nn.relu(convolve(x, "conv1", "bn1", 2))]
+    x = _shrink(_bordered(maps[0]))
+    for block in (f"layer{stage + 1}.{index}" for stage in range(stages) for index in (0, 1)):
         stride = 2 if f"{block}.downsample.0.weight" in weights else 1
         branch = tf.nn.relu(convolve(x, f"{block}.conv1", f"{block}.bn1", stride))
         if stride == 2:
             x = convolve(x, f"{block}.downsample.0", f"{block}.downsample.1", stride)
         x = tf.nn.relu(x + convolve(branch, f"{block}.conv2", f"{block}.bn2", 1))
-    return tf.reduce_mean(x, axis=(1, 2))
+        maps.append(x)
+    return maps[::2]
+
+
+def resnet18(images: tf.Tensor, weights: Weights) -> tf.Tensor:
+    """[N, H, W, 3] in [0, 1] to features [N, 512] (He et al. 2016)."""
+    return tf.reduce_mean(resnet18_stages(images, weights)[-1], axis=(1, 2))
 
 
 def inception_v3(images: tf.Tensor, weights: Weights) -> tf.Tensor:
