@@ -13,12 +13,14 @@ __all__ = ["UserError", "load"]
 # TensorFlow reads these once, when it is first imported. oneDNN doubles its speed on a CPU.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+# Take a GPU's memory as it is needed, so that several commands can share one.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 def load(path: str | Path, kind: str | None = None) -> Any:
     """Open a model: a run's folder, which stands for its newest snapshot, or one of its snapshots.
 
-    It gives an `Model` or an `Editor`. `kind`, "gan" or "editor", refuses the other.
+    It gives a `Model` or an `Editor`. `kind`, "gan" or "editor", refuses the other.
     """
     from ivi_tf.core import storage
 

@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ivi_tf.core.config import Config, flatten, override
+from ivi_tf.core import migrations
+from ivi_tf.core.config import DEMO_DATA, flatten, on_preset, override
 from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.tasks.recogniser import settings as recogniser
+from ivi_tf.tasks.settings import Settings
 
-DEMO_DATA = "datasets/demo"  # Rendered when it is missing.
-PRESETS: dict[str, Config] = {}
+PRESETS: dict[str, Settings] = {}
 
 
-def _add(name: str, base: str | None, **sections: Any) -> None:
-    PRESETS[name] = override(PRESETS[base] if base else Config(), flatten({"name": name, **sections}))
+def _add(name: str, base: str | None, /, **sections: Any) -> None:
+    PRESETS[name] = override(PRESETS[base] if base else Settings(), flatten({"name": name, **sections}))
 
 
 # NVIDIA's progressive GAN. `progan` is their default, v2 on one GPU; v1 is their paper's.
@@ -114,23 +117,9 @@ _add(
     data={"path": DEMO_DATA, "augment": "off"},
     schedule={"growth_share": 0.45, "checkpoint_kimg": 25},
 )
-_add(
-    "recogniser",
-    None,
-    task="recogniser",
-    networks={"resolution": 64},
-    schedule={
-        "total_kimg": 500,
-        "batch": 128,
-        "learning_rate": 0.02,
-        "decay_share": 0.7,
-        "repeats": 1,
-        "checkpoint_kimg": 1000,
-    },
-    data={"mirror": True},
-)
+_add("recogniser", None, **recogniser.PRESET)
 
-# INIT. The supplement gives the networks, the side and the batch; the rest is ours.
+# INIT. The supplement gives the networks, the resolution and the batch; the rest is ours.
 _add(
     "init",
     None,
@@ -163,20 +152,27 @@ _add(
 )
 
 
-def load_config(source: str, changes: Mapping[str, Any] = {}) -> Config:
+def load_config(source: str, changes: Mapping[str, Any] = {}) -> Settings:
     """A preset, or a TOML or JSON file of changes to the one that its `preset` key names, with further changes."""
     path = Path(source)
     if source in PRESETS:
-        return override(PRESETS[source], changes)
+        return on_preset(PRESETS[source], changes)
     if not path.is_file():
         raise unknown("preset or settings file", source, PRESETS)
     try:
         content = (json.loads if path.suffix == ".json" else tomllib.loads)(path.read_text(encoding="utf-8-sig"))
+        if "format" in content:  # A run's own run.json.
+            content = migrations.read(path, migrations.RUN)
         settings = {"name": path.stem, **flatten(content.get("settings", content))}
         base = settings.pop("preset", "progan")
         if base not in PRESETS:
             raise unknown("preset", base, PRESETS)
-        config = override(PRESETS[base], settings)
-    except (ValueError, AttributeError) as error:
+        override(PRESETS[base], settings)
+    except (ValueError, AttributeError, TypeError) as error:
         raise UserError(f"{path} is not a TOML or JSON file of settings: {error}") from error
-    return override(config, changes)
+    return on_preset(PRESETS[base], settings | dict(changes))
+
+
+def recogniser_for(dataset: Dataset, resolution: int, kimg: float, changes: Mapping[str, Any]) -> Settings:
+    """The recogniser preset, fitted to a data set, with further changes."""
+    return override(recogniser.fitted_preset(Settings(), dataset, resolution, kimg), changes)

@@ -27,20 +27,18 @@ def export(folder: Path, shape: list[int], precision: str = "bfloat16") -> None:
 
     from ivi_tf.data.dataset import Dataset
     from ivi_tf.data.sources.rendered import create_rendered
-    from ivi_tf.data.stream import Stream
-    from ivi_tf.tasks.gan.task import GanTask
     from ivi_tf.training import plan
-    from ivi_tf.training.schedule import moment_at
     from ivi_tf.training.step import gradients, update
 
     resolution, size = shape[0], shape[3]
     with tempfile.TemporaryDirectory() as temporary:
         create_rendered(data := Path(temporary, "data"), resolution, 2 * size + 8)
         dataset = Dataset(data)
-        config = plan.resolve(workload_config(data, shape, precision), dataset)
-        task = GanTask(config, dataset, precision if precision == "float32" else f"mixed_{precision}")
-        batch = Stream(dataset, task.records, task.draw, resolution, size, 0, False).batch(0)
-    moment, names = moment_at(config.schedule, resolution, 0), sorted(batch)
+        planned = plan.make_plan(workload_config(data, shape, precision), dataset)
+        task = planned.build(Path(temporary), precision if precision == "float32" else f"mixed_{precision}")
+        moment = task.moment(0)
+        batch = task.stream(moment.stage).batch(0)
+    names = sorted(batch)
 
     @tf.function(jit_compile=True, autograph=False)
     def step(*values: tf.Tensor) -> tf.Tensor:

@@ -20,9 +20,10 @@ from unittest import mock
 import numpy as np
 
 import ivi_tf
-from ivi_tf.core.config import Config, Networks
+from ivi_tf.core.config import Config
 from ivi_tf.data.sources.rendered import create_rendered
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.settings import Networks
 from ivi_tf.presets import load_config
 
 PEERS = Path(__file__).parent / "peers"

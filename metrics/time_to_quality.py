@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from ivi_tf.core import storage
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation.evaluate import evaluate
-from ivi_tf.training.run import Run
+from ivi_tf.presets import load_config
 
 
 def trained(data: str, folder: Path, preset: str, minutes: float, settings: dict[str, object]) -> Path:
@@ -40,7 +40,7 @@ def main(data: str, out: str, minutes: str = "60") -> None:
     budget, dataset = float(minutes), Dataset(data)
     kimg = budget * (32 / dataset.resolution) ** 2  # Between snapshots, for a handful of points in the plot.
     runs = {"ivi_fast": trained(data, Path(out, "fast"), "ivi_fast", budget / 10, {"schedule.checkpoint_kimg": kimg})}
-    fast = Run(runs["ivi_fast"]).settings()
+    fast = load_config(str(runs["ivi_fast"] / "run.json"))
     # The paper's average forgets over 1,000 steps, which would hide what a short run has learnt.
     same = {f"networks.{name}": getattr(fast.networks, name) for name in ("fmap_base", "fmap_max")}
     same |= {

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 from argparse import ArgumentTypeError
 
@@ -7,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ivi_tf.cli import values
-from ivi_tf.core.config import Config, Schedule, describe, flatten, look_up, override
+from ivi_tf.core.config import Schedule, describe, flatten, look_up, override, to_json
 from ivi_tf.core.errors import UserError
 from ivi_tf.presets import PRESETS, load_config
+from ivi_tf.tasks.settings import Settings
 from ivi_tf.training.schedule import Stage, moment_at
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -18,8 +18,8 @@ seeded = settings(derandomize=True, deadline=None, max_examples=200)
 @pytest.mark.parametrize("name", PRESETS)
 def test_settings_survive_printing_and_storing(name, tmp_path):
     printed = dict(map(values.assignment, describe(PRESETS[name]).splitlines()))
-    assert override(Config(), printed) == PRESETS[name]
-    (tmp_path / "run.json").write_text(json.dumps({"format": 1, "settings": dataclasses.asdict(PRESETS[name])}))
+    assert override(Settings(), printed) == PRESETS[name]
+    (tmp_path / "run.json").write_text(json.dumps({"format": 2, "settings": to_json(PRESETS[name])}))
     assert load_config(str(tmp_path / "run.json")) == PRESETS[name]
 
 
@@ -50,18 +50,18 @@ def test_a_file_changes_its_preset(tmp_path):
 )
 def test_bad_settings_name_the_remedy(key, value, message):
     with pytest.raises(UserError, match=message):
-        override(Config(), {key: value})
+        override(Settings(), {key: value})
 
 
 @seeded
-@given(st.sampled_from(sorted(flatten(Config()))), st.text("0123456789.,:-e{}naif ", max_size=8))
+@given(st.sampled_from(sorted(flatten(Settings()))), st.text("0123456789.,:-e{}naif ", max_size=8))
 def test_any_text_is_taken_or_refused_clearly(key, text):
     try:
-        changed = override(Config(), {key: text})
+        changed = override(Settings(), {key: text})
     except UserError as error:
         assert key in str(error)
     else:
-        assert isinstance(flatten(changed)[key], type(flatten(Config())[key]))
+        assert isinstance(flatten(changed)[key], type(flatten(Settings())[key]))
 
 
 @seeded

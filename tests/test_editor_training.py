@@ -13,8 +13,6 @@ from ivi_tf.apps.export.saved_model import export
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.sources.from_pictures import create_from_domains, create_from_pairs
-from ivi_tf.data.stream import Stream
-from ivi_tf.tasks.editor.task import EditorTask
 from ivi_tf.training import plan
 from ivi_tf.training.schedule import Stage
 from ivi_tf.training.step import gradients
@@ -24,9 +22,11 @@ NARROW = {"editing.width": 4, "recogniser.width": 4, "schedule.total_kimg": 0.03
 
 
 def first_batch(data, changes={}):  # noqa: B006
-    dataset = Dataset(data)
-    task = EditorTask(plan.resolve(tiny_config(data, "init_fast", changes), dataset), dataset, "float32")
-    return task, Stream(dataset, task.records, task.draw, 16, 16, 0, True).batch(0)
+    config = tiny_config(data, "init_fast", changes)
+    task = plan.make_plan(config, Dataset(data)).build(data.parent, "float32")
+    if config.start_from:
+        task.start_from(config.start_from)
+    return task, task.stream(Stage(16, False, 16)).batch(0)
 
 
 def test_the_supplements_networks_train_in_stages_and_export(tmp_path):
@@ -77,10 +77,10 @@ def test_two_domains_with_and_without_pairs(tmp_path):
             Image.fromarray(image).save(tmp_path / folder / f"{number}.png")
     create_from_pairs(tmp_path / "paired", tmp_path / "pairs")
     task, batch = first_batch(tmp_path / "paired")
-    assert task.config.editing.pair_weight and (batch["partners"][:, 0] == ~batch["images"]).all()
+    assert task.editing.pair_weight and (batch["partners"][:, 0] == ~batch["images"]).all()
     create_from_domains(tmp_path / "unpaired", tmp_path / "day", tmp_path / "night")
     task, batch = first_batch(tmp_path / "unpaired")
-    assert task.design.attributes.names == ("night",) and not task.config.editing.pair_weight
+    assert task.design.attributes.names == ("night",) and not task.editing.pair_weight
     assert (batch["path"][:, 0] == 1 - batch["labels"]).all()
 
 

@@ -14,7 +14,7 @@ def test_adversarial_losses():
 
 
 def test_penalty_of_a_linear_critic():
-    squared = losses.squared_slopes(lambda x: 1.5 * tf.reduce_sum(x, [1, 2, 3]), tf.zeros([3, 2, 2, 1]), 1024.0)
+    squared = losses.squared_gradient_norms(lambda x: 1.5 * tf.reduce_sum(x, [1, 2, 3]), tf.zeros([3, 2, 2, 1]), 1024.0)
     assert squared.numpy().tolist() == [9, 9, 9]
     assert float(losses.gradient_penalty(squared, 1.0)) == pytest.approx(4)
     assert float(losses.gradient_penalty(squared, 6.0)) == pytest.approx(0.25)
@@ -24,7 +24,7 @@ def test_penalty_of_a_linear_critic():
 def test_a_zero_gradient_gives_no_nan():
     slope = tf.Variable(0.0)
     with tf.GradientTape() as tape:
-        penalty = losses.gradient_penalty(losses.squared_slopes(lambda x: slope * x, tf.ones([1, 2, 2, 1]), 1.0), 1.0)
+        penalty = losses.gradient_penalty(losses.squared_gradient_norms(lambda x: slope * x, tf.ones([1, 2, 2, 1]), 1.0), 1.0)
     assert (float(penalty), float(tape.gradient(penalty, slope))) == (1, 0)
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from ivi_tf.core.config import Networks
 from ivi_tf.core.factors import FACE_FACTORS, mask
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import Conv, minibatch_stddev
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.settings import Networks
 from ivi_tf.training.losses import orthogonality
 from ivi_tf.training.optimizer import Adam
 
@@ -48,8 +48,8 @@ def test_the_additive_generator_averages_with_only_the_lighting_off():
     plain, additive = build(Generator), build(Generator, additive="lighting")
     latents, rho = normal(3, 8), normal(3, 12, seed=1)
     ambient = rho * (1 - mask(FACE_FACTORS, ["lighting"]))
-    expected = (plain(latents, rho, side=16) + plain(latents, ambient, side=16)) / 2
-    np.testing.assert_allclose(additive(latents, rho, side=16), expected, atol=1e-5)
+    expected = (plain(latents, rho, resolution=16) + plain(latents, ambient, resolution=16)) / 2
+    np.testing.assert_allclose(additive(latents, rho, resolution=16), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("wscale", [True, False])
@@ -69,7 +69,7 @@ def test_spectral_normalisation_reaches_one():
 @pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
 def test_mixed_precision_is_close_to_float32(policy):
     exact, mixed = (
-        build(Generator, dtype=dtype)(normal(4, 8), normal(4, 12), side=16) for dtype in ("float32", policy)
+        build(Generator, dtype=dtype)(normal(4, 8), normal(4, 12), resolution=16) for dtype in ("float32", policy)
     )
     assert mixed.dtype == tf.float32
     assert 0 < np.abs(mixed - exact).mean() < 0.05
@@ -77,7 +77,7 @@ def test_mixed_precision_is_close_to_float32(policy):
 
 def test_adam_follows_the_formula_and_skips_what_is_not_finite():
     network, average = build(Generator, dtype="mixed_float16"), build(Generator)
-    adam, key = Adam("G", network, average=average), "4x4/Conv/bias"
+    adam, key = Adam("G", network, ema=average), "4x4/Conv/bias"
 
     def step(gradient):
         return float(adam.apply({key: tf.fill([8], gradient) * adam.loss_scale()}, tf.constant(0.1), tf.constant(0.9)))
@@ -91,4 +91,4 @@ def test_adam_follows_the_formula_and_skips_what_is_not_finite():
     step(-1.0)
     second = (0.99 * 0.01 * 4 + 0.01) / (1 - 0.99**2)
     assert adam.weights[key].numpy() == pytest.approx(-0.1 + 0.1 / np.sqrt(second), rel=1e-4)
-    assert adam.average[key].numpy() == pytest.approx(0.9 * -0.019 + 0.1 * adam.weights[key].numpy(), rel=1e-4)
+    assert adam.ema[key].numpy() == pytest.approx(0.9 * -0.019 + 0.1 * adam.weights[key].numpy(), rel=1e-4)

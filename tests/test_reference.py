@@ -8,14 +8,15 @@ import pytest
 import tensorflow as tf
 
 import ivi_tf
-from ivi_tf.core.config import Config, Networks, override
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import Factor
 from ivi_tf.models.nvidia import import_pickle
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.settings import Networks
 from ivi_tf.tasks.gan.objective import Objective
+from ivi_tf.tasks.loss_settings import Loss
 from ivi_tf.training.augment import Augmenter
 from ivi_tf.training.schedule import Stage
 
@@ -45,20 +46,19 @@ def test_outputs_losses_and_gradients(name, case):
     reals, mix = nhwc(expected["real_bytes"]), tf.constant(stored["mix"].ravel())
     batch = {"latents": latents, "rho": labels, "labels": labels}
     batch |= {f"fresh_{key}": value for key, value in batch.items()} | {"images": reals, "mix": mix}
-    config = override(Config(networks=networks), {"loss.classifier_weight": 0})
-    stage, live = Stage(side, fade > 0, 8), {"penalty_weight": 10.0}
-    objective = Objective(config, stage, generator, discriminator, live, Augmenter("off"))
+    stage, loss = Stage(side, fade > 0, 8), Loss(classifier_weight=0)
+    objective = Objective(loss, layout, stage, generator, discriminator, Augmenter("off"), 10.0)
     controls = {"fade": fade}
 
-    fakes = generator(latents, labels, side=side, fade=fade or None)
+    fakes = generator(latents, labels, resolution=side, fade=fade or None)
     close(fakes, nhwc(expected["fakes"]))
-    verdict = discriminator(fakes, labels, fade=fade or None)
-    close(verdict.scores, expected["fake_scores"])
+    output = discriminator(fakes, labels, fade=fade or None)
+    close(output.scores, expected["fake_scores"])
     if fused:
-        close(verdict.logits, expected["fake_logits"])
+        close(output.logits, expected["fake_logits"])
     faded = objective._reals(batch, controls)
     close(discriminator(faded, labels, fade=fade or None).scores, expected["real_scores"])
-    squared = objective._squared_slopes(faded + mix[:, None, None, None] * (fakes - faded), batch, controls)
+    squared = objective._squared_gradient_norms(faded + mix[:, None, None, None] * (fakes - faded), batch, controls)
     close(np.sqrt(squared) * side / 16, expected["gradient_norms"])
     for key, network, losses in (
         ("d", discriminator, objective.for_discriminator),

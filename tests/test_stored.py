@@ -33,7 +33,6 @@ def test_a_dry_run_shows_what_the_interrupted_run_would_resume_with(capsys):
     flags = ["train", "--config=ivi_fast", f"--data={STORED / 'faces'}", f"--out={STORED / 'run'}", "--dry_run"]
     main(flags)
     output = capsys.readouterr().out
-    assert "begun by another version" in output
     assert "loss.penalty_weight = 0.3" in output
     with pytest.raises(SystemExit, match=r"seed was 1000, not 5.*run\.json --out"):
         main([*flags, "--set=seed=5"])

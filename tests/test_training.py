@@ -1,6 +1,7 @@
 import errno
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,28 +13,23 @@ from ivi_tf.cli.main import main
 from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.stream import Stream
 from ivi_tf.models.nvidia import import_pickle
 from ivi_tf.presets import PRESETS
-from ivi_tf.tasks.gan import readout
-from ivi_tf.tasks.gan.task import GanTask
 from ivi_tf.training import plan
-from ivi_tf.training.run import Run
-from ivi_tf.training.schedule import Stage, moment_at
+from ivi_tf.training.run import Progress, Run
+from ivi_tf.training.schedule import Stage
 from ivi_tf.training.step import Step, gradients
 from ivi_tf.training.train import train
 
 
-def make_task(data, preset="ivi_fast", changes={}, policy="float32", embedder=None):  # noqa: B006
-    dataset = Dataset(data)
-    config, survey = plan.resolve(tiny_config(data, preset, changes), dataset), None
-    if config.loss.readout_weight:
-        readout.survey(config, dataset, survey := data.parent / "axes.npz")
-    return GanTask(config, dataset, policy, embedder, survey)
+def make_task(data, preset="ivi_fast", changes={}, policy="float32"):  # noqa: B006
+    planned = plan.make_plan(tiny_config(data, preset, changes), Dataset(data))
+    planned.prepare(data.parent)
+    return planned.build(data.parent, policy)
 
 
-def stream(task, size=8, side=16):
-    return Stream(task.dataset, task.records, task.draw, side, size, task.config.seed, task.config.data.mirror)
+def stream(task, size=8):
+    return task.stream(Stage(16, False, size))
 
 
 def test_a_run_in_minutes_grows_reports_and_makes_no_noise(rendered, tmp_path):
@@ -53,7 +49,7 @@ def test_a_run_in_minutes_grows_reports_and_makes_no_noise(rendered, tmp_path):
 def test_every_preset_gives_finite_gradients_in_a_fade(name, rendered):
     task = make_task(rendered, name)
     batch = {key: tf.constant(value) for key, value in stream(task).batch(0).items()}
-    controls = task.controls(moment_at(task.config.schedule, 16, 0)) | {"fade": 0.5}
+    controls = task.controls(task.moment(0)) | {"fade": 0.5}
     updated = set()
     for phase in task.phases(Stage(16, True, 8)):
         for optimizer, found in zip(phase.optimizers, gradients(phase, batch, controls)[0], strict=True):
@@ -107,7 +103,9 @@ def test_the_pictures_chosen(rendered):
 
 
 def test_partners_share_only_gender(rendered):
-    batch = stream(make_task(rendered, "ivi_paper", embedder=lambda x: x), 64).batch(0)
+    task = make_task(rendered, "ivi_paper")
+    task.embedder = lambda x: x
+    batch = stream(task, 64).batch(0)
     same = (batch["partner_rho"] == batch["fresh_rho"]).all(0)
     assert same.tolist() == [True] + [False] * 11
 
@@ -125,7 +123,10 @@ def test_partners_share_only_gender(rendered):
         ({"identity.network": "nowhere.keras"}, "not an identity network"),
         ({"start_from": "nowhere"}, "does not exist"),
         ({"identity.shared": "gendre"}, "Did you mean 'gender'"),
-        ({"networks.fmap_base": 2**30, "networks.fmap_max": 2**20}, "GB of memory.*schedule.accumulate=2"),
+        (
+            {"networks.fmap_base": 2**22, "networks.fmap_max": 2**13, "schedule.batch": 128},
+            "GB of memory.*schedule.accumulate=2",
+        ),
     ],
 )
 def test_what_cannot_work_is_refused_before_anything_is_written(changes, message, rendered, tmp_path):
@@ -196,8 +197,10 @@ def test_a_recogniser_starts_from_another(rendered, tmp_path):
 
 
 def test_snapshots_are_thinned_evenly(tmp_path):
+    run, progress = Run(tmp_path), Progress()
     for images in range(1, 101):
-        Run(tmp_path).save_snapshot(lambda folder: storage.write(folder, "gan", {}, {}), images, keep=5)
+        run.note_snapshot(progress := replace(progress, images=images))
+        run.save_snapshot(lambda folder: storage.write(folder, "gan", {}, {}), progress, keep=5)
     kept = [int(folder.name) for folder in storage.snapshots(tmp_path)]
     assert (len(kept), kept[-1]) == (5, 100)
     assert np.diff([0, *kept]).max() <= 40
@@ -207,8 +210,9 @@ def test_fine_tuning_an_imported_model_starts_from_its_pictures(rendered, tmp_pa
     import_pickle(ROOT / "tests/reference/unfused.pkl", tmp_path / "model")
     model = ivi_tf.load(tmp_path / "model")
     task = make_task(rendered, changes={"start_from": tmp_path / "model"})
+    task.start_from(tmp_path / "model")
     latents = tf.constant(model.latents(range(4)))
-    started = task.average(latents, tf.zeros([4, 12]), side=16)
+    started = task.ema(latents, tf.zeros([4, 12]), resolution=16)
     np.testing.assert_allclose(started, model.synthesise(latents, tf.zeros([4, 0])), atol=1e-3)
     assert len(task.factors) == 6
 

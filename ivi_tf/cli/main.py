@@ -17,6 +17,11 @@ class _Parser(argparse_flags.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(inherited_absl_flags=None, **options)
 
+    def format_help(self) -> str:
+        """An epilog may be a function, so that what it imports is not loaded for every command."""
+        self.epilog = self.epilog() if callable(self.epilog) else self.epilog
+        return super().format_help()
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = _Parser(prog="ivi", description="Train a GAN with sliders from yes/no labels, and use it.")

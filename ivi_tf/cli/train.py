@@ -6,11 +6,10 @@ from pathlib import Path
 
 from ivi_tf.cli import evaluate, values
 from ivi_tf.core.quiet import import_tensorflow
-from ivi_tf.presets import PRESETS, load_config
 
 
 def add_commands(commands: _SubParsersAction) -> None:
-    parser = commands.add_parser("train", help="train a model", epilog=f"Presets: {', '.join(PRESETS)}.")
+    parser = commands.add_parser("train", help="train a model", epilog=_presets)
     parser.add_argument("--config", required=True, metavar="PRESET|FILE", help="a preset, or a TOML or JSON file")
     parser.add_argument("--data", metavar="DIR", help="the data set")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; an existing run is resumed")
@@ -24,15 +23,23 @@ def add_commands(commands: _SubParsersAction) -> None:
     parser.set_defaults(run=_train)
 
 
+def _presets() -> str:
+    from ivi_tf.presets import PRESETS
+
+    return f"Presets: {', '.join(PRESETS)}."
+
+
 def _train(flags: Namespace) -> None:
     started = time.monotonic()
+    from ivi_tf.presets import load_config
+
     given = {"data.path": flags.data, "data.factors": flags.factor}
     config = load_config(flags.config, dict(flags.set) | {key: value for key, value in given.items() if value})
     import_tensorflow()
-    from ivi_tf.training import plan, train
+    from ivi_tf.training import checks, train
 
     if flags.dry_run:
-        print(plan.dry_run(config, flags.out, flags.minutes))
+        print(checks.dry_run(config, flags.out, flags.minutes))
     elif flags.metrics:
         from ivi_tf.evaluation.evaluate import snapshot_scorer
 

@@ -14,6 +14,8 @@ from ivi_tf.core.errors import UserError, unknown
 # The four kinds of the paper's Appendix C, and "given": the parameters are the columns' own values, as in a C-GAN.
 KINDS = ("binary", "gaussian", "positive", "unit", "given")
 
+MOST_PARAMETERS = 100_000  # Of one factor.
+
 # Arguments of `Model.generate` and inputs of the SavedModel, which no factor can be named.
 _RESERVED = ("self", "seeds", "latents", "truncation")
 
@@ -46,14 +48,19 @@ class Factor:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of factor", self.kind, KINDS)
-        if self.size < 1 or (self.kind == "binary" and self.size != 1):
-            allowed = "1" if self.kind == "binary" else "1 or more"
+        if not 1 <= self.size <= MOST_PARAMETERS or (self.kind == "binary" and self.size != 1):
+            allowed = "1" if self.kind == "binary" else f"1 to {MOST_PARAMETERS:,}"
             raise UserError(f"The {self.kind} factor '{self.name}' cannot have size {self.size}. Use {allowed}.")
 
     @property
     def label_size(self) -> int:
         """How many labels the discriminator sees for it."""
         return self.size if self.kind == "given" else 1
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its columns hold numbers, such as degrees, and not yes/no labels or classes."""
+        return self.kind == "given" and (self.unit, self.low, self.high) != (1, 0, 1)
 
     def draw(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Eq. 4 and Appendix C: labels [N, label_size] -> parameters [N, size], zero where the label is."""

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_file, atomic_folder, read_description, write_json
+from ivi_tf.core import migrations
+from ivi_tf.core.errors import UserError, naming
+from ivi_tf.core.files import atomic_file, atomic_folder, write_json
 
-FORMAT = 1
+FORMAT = migrations.present_format(migrations.MODEL)
 DESCRIPTION, WEIGHTS, SNAPSHOTS = "model.json", "weights.npz", "snapshots"
 DEMO = Path(__file__).resolve().parents[1] / "demo"  # The model that the name "demo" stands for.
 KINDS = {
@@ -34,7 +36,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file:
             return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+    except (zipfile.BadZipFile, ValueError, EOFError, MemoryError) as error:
         raise UserError(f"{path} is damaged ({error}). Restore it from a copy, or use an earlier one.") from error
 
 
@@ -54,6 +56,17 @@ class Stored:
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
         return read_arrays(self.folder / WEIGHTS)
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """For code that builds a model from the description, which may be damaged in any way."""
+        try:
+            with naming(self.folder / DESCRIPTION):
+                yield
+        except UserError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise UserError(f"{self.folder} is damaged ({error!r}). Restore it from a copy.") from error
 
     @property
     def framing(self) -> str:
@@ -98,7 +111,7 @@ def read(path: str | Path, *kinds: str) -> Stored:
         problem = "holds no model" if folder.exists() else "does not exist"
         raise UserError(f"{path} {problem}. Give a run's folder, such as results/000-demo, or one of its snapshots.")
     folder = [folder, *snapshots(folder)][-1]
-    description = read_description(folder / DESCRIPTION, FORMAT)
+    description = migrations.read(folder / DESCRIPTION, migrations.MODEL)
     if kinds and (kind := description["kind"]) not in kinds:
         raise UserError(f"{path} holds {KINDS.get(kind, kind)}, but this needs {' or '.join(KINDS[k] for k in kinds)}.")
     return Stored(folder, description)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ivi_tf.core.config import Config
+from ivi_tf.core.config import Data
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import Factor, factor_name, join, respell
 from ivi_tf.data.dataset import Dataset
@@ -22,11 +22,28 @@ def choose_factors(specifications: Sequence[str], dataset: Dataset) -> tuple[Fac
         if text != "all":
             factors.append(_parse(text, dataset))
         else:
-            factors += dataset.factors or [Factor(factor_name(column), columns=(column,)) for column in dataset.columns]
+            factors += dataset.factors or [Factor(factor_name(name), columns=(name,)) for name in useful(dataset)]
     names = [factor.name for factor in factors]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise UserError(f"The factor '{repeated.pop()}' is asked for twice. Give each --factor once.")
     return tuple(_checked(factor, dataset) for factor in factors)
+
+
+def useful(dataset: Dataset) -> list[str]:
+    """The label columns that vary among the training pictures. If none does, all of them, for the error to name."""
+    known = {name: dataset.column(name)[dataset.training_indices] for name in dataset.columns}
+    varying = [name for name, values in known.items() if len(np.unique(values[~np.isnan(values)])) > 1]
+    return varying or list(dataset.columns)
+
+
+def left_out(specifications: Sequence[str], factors: Sequence[Factor], dataset: Dataset) -> str:
+    """Lines that tell the user of any columns and pictures that a run cannot use. Each starts with a line break."""
+    lines = []
+    if "all" in specifications and not dataset.factors and (constant := set(dataset.columns) - set(useful(dataset))):
+        lines.append(f"Left out, as the same for every picture: {', '.join(sorted(constant))}")
+    if count := np.isnan(label_table(factors, dataset)[dataset.training_indices]).any(1).sum():
+        lines.append(f"Left out, as one of their labels is unknown: {count:,} pictures")
+    return "".join(f"\n{line}" for line in lines)
 
 
 def _parse(text: str, dataset: Dataset) -> Factor:
@@ -78,9 +95,9 @@ def as_seen(labels: np.ndarray, columns: Sequence[str], mirrored: np.ndarray) ->
     return np.where(mirrored[:, None] & handed, -labels, labels)
 
 
-def choose_records(config: Config, dataset: Dataset, factors: Sequence[Factor]) -> np.ndarray:
+def choose_records(data: Data, seed: int, dataset: Dataset, factors: Sequence[Factor]) -> np.ndarray:
     """The records of one epoch: the training pictures whose labels are known, as the data settings reshape them."""
-    data, rng = config.data, np.random.default_rng([config.seed, 2])
+    rng = np.random.default_rng([seed, 2])
     records = dataset.training_indices
     records = records[~np.isnan(label_table(factors, dataset)[records]).any(1)]
     for column in filter(None, (data.having, data.strongest)):
@@ -90,8 +107,8 @@ def choose_records(config: Config, dataset: Dataset, factors: Sequence[Factor]) 
         records = np.concatenate([ranked[: len(ranked) // 4], ranked[len(ranked) - len(ranked) // 4 :]])
     if data.balance:
         labels = label_table(choose_factors([data.balance], dataset), dataset)[records, 0]
-        sides = [rng.permutation(records[labels == value]) for value in (0, 1)]
-        records = np.concatenate([side[: min(map(len, sides))] for side in sides])
+        halves = [rng.permutation(records[labels == value]) for value in (0, 1)]
+        records = np.concatenate([half[: min(map(len, halves))] for half in halves])
     switches = label_table([factor for factor in factors if factor.kind != "given"], dataset)[records]
     # A picture with several rare factors is repeated for the rarest, and none more than eight times.
     shortfall = data.boost_rare / (switches.sum(0) / max(1, len(records))).clip(1e-9)

@@ -28,7 +28,7 @@ class Stream:
     dataset: Dataset
     records: np.ndarray = field(repr=False)  # One epoch. Epochs follow each other without a break: no batch is short.
     draw: Callable[[np.ndarray, np.ndarray, np.random.Generator], Arrays]  # As `Task.draw`.
-    side: int
+    resolution: int
     size: int  # Of a batch, over all replicas.
     seed: int
     mirror: bool
@@ -47,7 +47,7 @@ class Stream:
         drawn, shares = self.draw(records, mirrored, rng), {}
         for replica in local:
             share = slice(replica, None, replicas)
-            images = mirror(self.dataset.images(records[share], self.side), mirrored[share])
+            images = mirror(self.dataset.images(records[share], self.resolution), mirrored[share])
             shares[replica] = {"images": images, **{name: value[share] for name, value in drawn.items()}}
         return shares
 

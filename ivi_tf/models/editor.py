@@ -14,7 +14,7 @@ from ivi_tf.core.parallel import batches
 from ivi_tf.models.compositing import composite
 from ivi_tf.models.editor_design import Design
 from ivi_tf.models.framing import Eyes, Frame, locate, training_eyes, usual_square
-from ivi_tf.networks.layers import fit_channels, fit_images
+from ivi_tf.networks.layers import fit_channels, fit_images, restore
 
 # What is asked for counts as already so from the second probability on, and gets the whole edit below the first.
 DOUBTFUL, SURE = 0.5, 0.7
@@ -27,12 +27,13 @@ class Editor:
     def __init__(self, path: str | Path) -> None:
         stored = storage.read(path, "editor")
         self.folder, self.description = stored.folder, stored.description
-        self.design = Design.from_json(self.description["design"])
-        self.attributes, self.factors, self.framing = self.design.attributes, self.design.layout.factors, stored.framing
+        arrays = stored.arrays
+        with stored.opening():
+            self.design, self.framing = Design.from_json(self.description["design"]), stored.framing
+            self.generator = restore(lambda: self.design.generator(None), arrays, "G")
+            self.reader = restore(lambda: self.design.reader(None), arrays, "R")
+        self.attributes, self.factors = self.design.attributes, self.design.layout.factors
         self.resolution, self.channels = self.design.layout.resolution, self.design.layout.channels
-        self.generator, self.reader = self.design.generator(None), self.design.reader(None)
-        self.generator.assign(stored.arrays, "G")
-        self.reader.assign(stored.arrays, "R")
         self._traced = {
             channels: tf.function(self.retouch, [*self.inputs(channels), tf.TensorSpec([3], tf.int32)], autograph=False)
             for channels in {self.channels, 3}
@@ -54,7 +55,7 @@ class Editor:
 
         An attribute is 1 to add it and 0 to remove it. It and `strength` are one number for all, or one per picture.
         `eyes`: x and y of each in pixels, "auto" or "none". By default, a face is framed if it needs to be.
-        `model_eyes`: where they lie in the training pictures, in fractions of the side, if the model does not know.
+        `model_eyes`: where they lie in the training pictures, in fractions of the width, if the model does not know.
         """
         photos, is_one = self._photos(images)
         changes = self.attributes.changes(attributes, strength, len(photos))
@@ -131,8 +132,8 @@ class Editor:
         return fit_channels(small / 127.5 - 1, self.channels)
 
     def _read(self, images: tf.Tensor) -> tf.Tensor:
-        side = self.design.reader_side
-        return tf.sigmoid(self.reader(fit_images(images, side, side, self.channels)))
+        resolution = self.design.reader_resolution
+        return tf.sigmoid(self.reader(fit_images(images, resolution, resolution, self.channels)))
 
     @staticmethod
     def _photos(images: ArrayLike) -> tuple[np.ndarray, bool]:

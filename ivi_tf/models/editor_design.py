@@ -1,6 +1,6 @@
 """Everything that fixes the shapes of an editor's networks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from ivi_tf.networks.layout import Layout
 from ivi_tf.networks.recogniser import RecogniserNetwork
 from ivi_tf.networks.retoucher import Retoucher
 
-READER_SIDE = 128  # The largest at which attributes are read.
+READER_RESOLUTION = 128  # The largest at which attributes are read.
 
 
 def attribute_name(name: str) -> str:
@@ -36,8 +36,8 @@ class Design:
         return Attributes(tuple(attribute_name(factor.name) for factor in self.layout.factors), groups)
 
     @property
-    def reader_side(self) -> int:
-        return min(self.layout.resolution, READER_SIDE)
+    def reader_resolution(self) -> int:
+        return min(self.layout.resolution, READER_RESOLUTION)
 
     def generator(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
         if self.networks == "supplement":
@@ -47,12 +47,14 @@ class Design:
     def discriminator(self, rng: np.random.Generator, dtype: str = "float32") -> Network:
         if self.networks == "supplement":
             return InitDiscriminator(self.layout.channels, self.layout.label_size, self.width, rng, dtype)
-        return Discriminator(self.layout, rng, dtype, readout=self.layout.label_size)
+        return Discriminator(replace(self.layout, auxiliary_size=self.layout.label_size), rng, dtype)
 
     def reader(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
         """It reads a picture's present attributes, which the user is never asked for."""
         layout = self.layout
-        return RecogniserNetwork(self.reader_side, layout.channels, self.reader_width, layout.label_size, rng, dtype)
+        return RecogniserNetwork(
+            self.reader_resolution, layout.channels, self.reader_width, layout.label_size, rng, dtype
+        )
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -14,8 +14,8 @@ from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.core.factors import assemble_rho, draw_rho, respell
 from ivi_tf.models.scales import Quantity, read_scales, to_parameters
-from ivi_tf.networks.generator import Generator
-from ivi_tf.networks.layers import enlarge, to_bytes
+from ivi_tf.networks.architectures import architecture
+from ivi_tf.networks.layers import Network, enlarge, restore, to_bytes
 from ivi_tf.networks.layout import Layout
 
 MOST_TRUNCATION = 10
@@ -24,7 +24,7 @@ MOST_TRUNCATION = 10
 def save_gan(
     folder: Path, layout: Layout, lod: float, arrays: Mapping[str, np.ndarray], provenance: Mapping[str, Any]
 ) -> None:
-    """`arrays`: G/... (the averaged generator), D/..., and label_rows, a sample of the training labels."""
+    """`arrays`: G/... (the EMA generator), D/..., and label_rows, a sample of the training labels."""
     storage.write(folder, "gan", {"layout": layout.to_json(), "lod": lod, "provenance": provenance}, arrays)
 
 
@@ -39,18 +39,28 @@ class Model:
 
     def __init__(self, path: str | Path) -> None:
         stored = storage.read(path, "gan")
-        self.folder, self.description, self.framing = stored.folder, stored.description, stored.framing
-        self.layout = Layout.from_json(self.description["layout"])
+        self.folder, self.description, self._arrays = stored.folder, stored.description, stored.arrays
+        self._opening = stored.opening
+        with self._opening():
+            self.framing, self.label_rows = stored.framing, stored.arrays["label_rows"]
+            self.layout = Layout.from_json(self.description["layout"])
+            self.architecture = architecture(self.layout.networks.architecture)
         self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
-        self.label_rows = stored.arrays["label_rows"]
         self.scales = read_scales(self.folder)
-        self.generator = Generator(self.layout, None)
-        self.generator.assign(stored.arrays, "G")
+        self.generator = self.network("G")
         # Four million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
-        self.batch = int(np.clip(2**22 // max(side**2 * self.layout.width(side) for side in self.layout.sides), 1, 256))
+        widest = max(size**2 * self.layout.width(size) for size in self.layout.resolutions)
+        self.batch = int(np.clip(2**22 // widest, 1, 256))
         inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
         self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
         self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
+
+    def network(self, prefix: str) -> Network:
+        """One of the stored networks, by its key in `Architecture.builders`. Each call builds it anew."""
+        with self._opening():
+            return restore(
+                lambda: self.architecture.builders[prefix](self.layout, None, "float32"), self._arrays, prefix
+            )
 
     @property
     def quantities(self) -> dict[str, Quantity]:
@@ -119,8 +129,12 @@ class Model:
 
     def synthesise(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
         """As `render`, but differentiable, on tensors, and float32 in about [-1, 1]."""
-        side, fade = self.layout.active(self.description["lod"])
-        return enlarge(self.generator(latents, rho, side=side, fade=fade or None), self.resolution // side)
+        if not self.description["lod"]:
+            return self.generator(latents, rho)
+        resolution, fade = self.layout.active(self.description["lod"])
+        return enlarge(
+            self.generator(latents, rho, resolution=resolution, fade=fade or None), self.resolution // resolution
+        )
 
     def seeded_latents(self, seeds: tf.Tensor) -> tf.Tensor:
         """As `latents`, on an int64 tensor."""

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ivi_tf.core import safe_pickle
-from ivi_tf.core.config import Networks, override
+from ivi_tf.core.config import override
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import Factor
 from ivi_tf.models.gan import save_gan
 from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.settings import Networks
 
 _OPTIONS = (
     *("fmap_base", "fmap_max", "fmap_decay", "latent_size", "normalize_latents", "use_pixelnorm"),
@@ -35,7 +36,7 @@ def _refusal(path: Path, family: str) -> type:
 
 
 def import_pickle(path: Path, out: Path) -> None:
-    """Store the averaged generator, and the discriminator for fine-tuning, as a model."""
+    """Store the EMA generator, and the discriminator for fine-tuning, as a model."""
     classes = {
         ("tfutil", "Network"): _Network,
         ("network", "Network"): _refusal(path, "a network of the Theano version"),

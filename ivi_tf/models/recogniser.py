@@ -7,23 +7,24 @@ import tensorflow as tf
 
 from ivi_tf.core import storage
 from ivi_tf.core.parallel import batches
-from ivi_tf.networks.layers import fit_images, from_bytes
+from ivi_tf.networks.layers import fit_images, from_bytes, restore
 from ivi_tf.networks.recogniser import RecogniserNetwork
 
 
 class Recogniser:
     def __init__(self, path: str | Path, policy: str = "float32") -> None:
         stored = storage.read(path, "recogniser")
-        self.shape = stored.description["shape"]
-        # By column: the mean and deviation of a measured one, or None for a label.
-        self.columns: dict[str, list[float] | None] = stored.description["columns"]
-        self.network = RecogniserNetwork(**self.shape, rng=None, dtype=policy)
-        self.network.assign(stored.arrays, "R")
+        arrays = stored.arrays
+        with stored.opening():
+            self.shape = stored.description["shape"]
+            # By column: the mean and deviation of a measured one, or None for a label.
+            self.columns: dict[str, list[float] | None] = stored.description["columns"]
+            self.network = restore(lambda: RecogniserNetwork(**self.shape, rng=None, dtype=policy), arrays, "R")
 
     def __call__(self, images: tf.Tensor) -> tf.Tensor:
         """Images of any size in [-1, 1] -> the network's outputs."""
-        side = self.shape["resolution"]
-        return self.network(fit_images(images, side, side, self.shape["channels"]))
+        resolution = self.shape["resolution"]
+        return self.network(fit_images(images, resolution, resolution, self.shape["channels"]))
 
     def predict(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """uint8 images -> for each column, the probability of its label, or its value in the data set's units."""

@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 # "up" and "down" are NVIDIA's fused layers: nearest-neighbour enlargement and then a 3x3 convolution, or a 3x3
-# convolution and then the mean of 2x2 pixels. "transpose" and "stride" double or halve the side with the bare kernel.
+# convolution and then the mean of 2x2 pixels. "transpose" and "stride" double or halve the resolution with the bare kernel.
 Resample = Literal["up", "down", "transpose", "stride"] | None
 ENLARGING = ("up", "transpose")  # Their kernels are [size, size, outputs, inputs].
 
@@ -37,24 +37,24 @@ def tuned_for_cpu() -> Iterator[None]:
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, resample: Resample = None) -> tf.Tensor:
     """Square pictures, with zeros beyond their edges. The kernel has the dtype of `x`."""
-    count, side, channels = x.shape[0] or tf.shape(x)[0], x.shape[1], kernel.shape[2]
+    count, resolution, channels = x.shape[0] or tf.shape(x)[0], x.shape[1], kernel.shape[2]
     # NVIDIA widens a fused layer's kernel to 4x4. Taking the mean of 2x2 pixels instead saves 7 products in 16.
     if resample == "up":
-        direct = _Direct((count, 2 * side + 1, 2 * side + 1, channels), 2, "VALID")
+        direct = _Direct((count, 2 * resolution + 1, 2 * resolution + 1, channels), 2, "VALID")
         return tf.nn.avg_pool2d(direct.transposed(x, 4 * kernel), 2, 1, "VALID")
     if resample == "down":
-        direct = _Direct((count, side + 1, side + 1, channels), 2, "VALID")
+        direct = _Direct((count, resolution + 1, resolution + 1, channels), 2, "VALID")
         # The transpose of that pooling is the same pooling of a picture with a border of zeros.
         means = tf.raw_ops.AvgPoolGrad(
             orig_input_shape=direct.shape, grad=x, ksize=[1, 2, 2, 1], strides=[1] * 4, padding="VALID"
         )
         return direct.forward(means, kernel)
     if resample == "transpose":
-        return _Direct((count, 2 * side, 2 * side, channels), 2, "SAME").transposed(x, kernel)
-    is_wide = min(kernel.shape[2:]) >= max(256, 8 * side)  # Otherwise the transforms cost more than they save.
-    if _tuned_for_cpu.get() and is_wide and not resample and kernel.shape[0] == 3 and side % 2 == 0:
+        return _Direct((count, 2 * resolution, 2 * resolution, channels), 2, "SAME").transposed(x, kernel)
+    is_wide = min(kernel.shape[2:]) >= max(256, 8 * resolution)  # Otherwise the transforms cost more than they save.
+    if _tuned_for_cpu.get() and is_wide and not resample and kernel.shape[0] == 3 and resolution % 2 == 0:
         return _winograd(x, kernel)
-    return _Direct((count, side, side, channels), 2 if resample else 1, "SAME").forward(x, kernel)
+    return _Direct((count, resolution, resolution, channels), 2 if resample else 1, "SAME").forward(x, kernel)
 
 
 @dataclass
@@ -102,15 +102,21 @@ class _Direct:
 
 def _winograd(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     """A 3x3 convolution with 4 products in 9. It is all matrix products, which have quick gradients of every order."""
-    side, (inputs, outputs) = x.shape[1], kernel.shape[2:]
-    starts = range(0, side, 2)
-    spread = np.stack([_WINDOW @ np.eye(4, side, start - 1) for start in starts], 1).reshape(2 * side, side)
-    collect = np.stack([np.eye(side, 2, -start) @ _SUMS for start in starts], 2).reshape(side, 2 * side)
+    resolution, (inputs, outputs) = x.shape[1], kernel.shape[2:]
+    starts = range(0, resolution, 2)
+    spread = np.stack([_WINDOW @ np.eye(4, resolution, start - 1) for start in starts], 1).reshape(
+        2 * resolution, resolution
+    )
+    collect = np.stack([np.eye(resolution, 2, -start) @ _SUMS for start in starts], 2).reshape(
+        resolution, 2 * resolution
+    )
     taps, spread, collect = (tf.constant(each, x.dtype) for each in (np.kron(_TAPS, _TAPS), spread, collect))
     kernel = tf.reshape(taps @ tf.reshape(kernel, [9, -1]), [16, inputs, outputs])
-    x = tf.reshape(spread @ tf.reshape(x, [-1, side, side * inputs]), [-1, 4, side // 2, side, inputs])
-    x = spread @ tf.reshape(tf.transpose(x, [1, 3, 0, 2, 4]), [4, side, -1])
+    x = tf.reshape(
+        spread @ tf.reshape(x, [-1, resolution, resolution * inputs]), [-1, 4, resolution // 2, resolution, inputs]
+    )
+    x = spread @ tf.reshape(tf.transpose(x, [1, 3, 0, 2, 4]), [4, resolution, -1])
     x = tf.reshape(x, [16, -1, inputs]) @ kernel
-    x = tf.reshape(collect @ tf.reshape(x, [4, 2 * side, -1]), [4, side, -1, side // 2, outputs])
-    x = collect @ tf.reshape(tf.transpose(x, [2, 0, 3, 1, 4]), [-1, 2 * side, side * outputs])
-    return tf.reshape(x, [-1, side, side, outputs])
+    x = tf.reshape(collect @ tf.reshape(x, [4, 2 * resolution, -1]), [4, resolution, -1, resolution // 2, outputs])
+    x = collect @ tf.reshape(tf.transpose(x, [2, 0, 3, 1, 4]), [-1, 2 * resolution, resolution * outputs])
+    return tf.reshape(x, [-1, resolution, resolution, outputs])

@@ -20,41 +20,42 @@ class Generator(Network):
         self.parts["4x4/Dense"] = Dense(len(layout.inputs()), width(4), to_4x4=True, gain=GAIN / 4, **options)
         self.parts["4x4/Conv"] = Conv(width(4), width(4), **options)
         self.first_conv = "Conv0_up" if networks.fused_scale else "Conv0"
-        for side in layout.sides[1:]:
-            self.parts[f"{side}x{side}/{self.first_conv}"] = Conv(
-                width(side // 2), width(side), resample="up" if networks.fused_scale else None, **options
+        for size in layout.resolutions[1:]:
+            self.parts[f"{size}x{size}/{self.first_conv}"] = Conv(
+                width(size // 2), width(size), resample="up" if networks.fused_scale else None, **options
             )
-            self.parts[f"{side}x{side}/Conv1"] = Conv(width(side), width(side), **options)
-        for side in layout.sides:
-            self.parts[self._to_rgb(side)] = Conv(width(side), layout.channels, size=1, gain=1.0, **options)
+            self.parts[f"{size}x{size}/Conv1"] = Conv(width(size), width(size), **options)
+        for size in layout.resolutions:
+            self.parts[self._to_rgb(size)] = Conv(width(size), layout.channels, size=1, gain=1.0, **options)
 
-    def call(self, latents: tf.Tensor, rho: tf.Tensor, side: int, fade: tf.Tensor | None = None) -> tf.Tensor:
-        """Latents [N, Z] and parameters [N, P] -> float32 [N, side, side, C], nominally in [-1, 1].
+    def call(self, latents: tf.Tensor, rho: tf.Tensor, resolution: int = 0, fade: tf.Tensor | None = None) -> tf.Tensor:
+        """Latents [N, Z] and parameters [N, P] -> float32 [N, H, W, C], nominally in [-1, 1].
 
-        `fade` is the weight of the next smaller side's picture. None: that path is absent.
+        `resolution` is the one that growth has reached. 0: the highest.
+        `fade` is the weight of the next smaller resolution's picture. None: that path is absent.
         """
-        additive = self.layout.networks.additive
+        additive, resolution = self.layout.networks.additive, resolution or self.layout.resolution
         if not additive:
-            return self._synthesise(latents, rho, side, fade)
+            return self._synthesise(latents, rho, resolution, fade)
         # Eq. 8. The second pass zeroes only the lighting, so that the two pictures line up.
         ambient = rho * (1 - mask(self.layout.factors, [additive]))
-        both = self._synthesise(tf.concat([latents, latents], 0), tf.concat([rho, ambient], 0), side, fade)
+        both = self._synthesise(tf.concat([latents, latents], 0), tf.concat([rho, ambient], 0), resolution, fade)
         return tf.add(*tf.split(both, 2)) / 2
 
-    def convolutions(self, side: int) -> list[Conv]:
-        """The convolutions that make a picture of this side."""
-        return [self.parts[name] for each in self._sides_to(side) for name in self._block(each)] + [
-            self.parts[self._to_rgb(side)]
+    def convolutions(self, resolution: int) -> list[Conv]:
+        """The convolutions that make a picture of this resolution."""
+        return [self.parts[name] for each in self._resolutions_to(resolution) for name in self._block(each)] + [
+            self.parts[self._to_rgb(resolution)]
         ]
 
-    def _sides_to(self, side: int) -> list[int]:
-        return [each for each in self.layout.sides if each <= side]
+    def _resolutions_to(self, resolution: int) -> list[int]:
+        return [each for each in self.layout.resolutions if each <= resolution]
 
-    def _block(self, side: int) -> list[str]:
-        return ["4x4/Conv"] if side == 4 else [f"{side}x{side}/{self.first_conv}", f"{side}x{side}/Conv1"]
+    def _block(self, size: int) -> list[str]:
+        return ["4x4/Conv"] if size == 4 else [f"{size}x{size}/{self.first_conv}", f"{size}x{size}/Conv1"]
 
-    def _to_rgb(self, side: int) -> str:
-        return f"ToRGB_lod{self.layout.level(side)}"
+    def _to_rgb(self, resolution: int) -> str:
+        return f"ToRGB_lod{self.layout.level(resolution)}"
 
     def _inputs(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
         networks = self.layout.networks
@@ -67,15 +68,15 @@ class Generator(Network):
         x = leaky_relu(x) if networks.use_leakyrelu else tf.nn.relu(x)
         return pixel_norm(x, networks.pixelnorm_epsilon) if networks.use_pixelnorm else x
 
-    def _synthesise(self, latents: tf.Tensor, rho: tf.Tensor, side: int, fade: tf.Tensor | None) -> tf.Tensor:
+    def _synthesise(self, latents: tf.Tensor, rho: tf.Tensor, resolution: int, fade: tf.Tensor | None) -> tf.Tensor:
         x = coarse = self._activate(self.parts["4x4/Dense"](tf.cast(self._inputs(latents, rho), self.compute_dtype)))
-        for each in self._sides_to(side):
+        for each in self._resolutions_to(resolution):
             coarse = x
             if each > 4 and not self.layout.networks.fused_scale:
                 x = enlarge(x)
             for name in self._block(each):
                 x = self._activate(self.parts[name](x))
-        images = tf.cast(self.parts[self._to_rgb(side)](x), tf.float32)
+        images = tf.cast(self.parts[self._to_rgb(resolution)](x), tf.float32)
         if fade is None:
             return images
-        return blend(images, enlarge(tf.cast(self.parts[self._to_rgb(side // 2)](coarse), tf.float32)), fade)
+        return blend(images, enlarge(tf.cast(self.parts[self._to_rgb(resolution // 2)](coarse), tf.float32)), fade)

@@ -6,11 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.networks.discriminator import Verdict
+from ivi_tf.networks.discriminator import DiscriminatorOutput
 from ivi_tf.networks.layers import GAIN, Conv, Network, leaky_relu
 
 BLOCKS = 5
-SMALLEST_SIDE = 32  # Below this, the discriminator's last instance norm would see one pixel, and erase it.
+SMALLEST_RESOLUTION = 32  # Below this, the discriminator's last instance norm would see one pixel, and erase it.
 
 
 class Edit(NamedTuple):
@@ -86,10 +86,10 @@ class InitDiscriminator(_Normalised):
             self.add(f"Down{block}", inputs, width << block, 4, resample="stride", **options)
         self.parts["Output"] = Conv(8 * width, 1, 1, gain=1.0, **options)
 
-    def call(self, images: tf.Tensor, labels: tf.Tensor) -> Verdict:
+    def call(self, images: tf.Tensor, labels: tf.Tensor) -> DiscriminatorOutput:
         """Its scores are [N, patches]."""
         x = _with_labels(leaky_relu(self.normalised("Down0", tf.cast(images, self.compute_dtype))), labels)
         for name in ("Down1", "Down2", "Down3"):
             x = leaky_relu(self.normalised(name, x))
         scores = tf.reshape(tf.cast(self.parts["Output"](x), tf.float32), [-1, x.shape[1] * x.shape[2]])
-        return Verdict(scores, scores[:, :0], scores[:, :0])
+        return DiscriminatorOutput(scores, scores[:, :0], scores[:, :0])

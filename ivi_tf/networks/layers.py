@@ -1,16 +1,20 @@
 """The progressive GAN's layers, with NVIDIA's weight names and layouts."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from ivi_tf.core.errors import UserError
 from ivi_tf.networks.convolution import ENLARGING, Resample, convolve
 
 GAIN = math.sqrt(2)
+_MISMATCH = "the model's description does not match its weights. Restore it from a copy."
+_weights_left = ContextVar("weights_left", default=math.inf)  # While `restore` builds a network.
 
 
 def from_bytes(images: tf.Tensor | np.ndarray) -> tf.Tensor:
@@ -91,6 +95,9 @@ class Weighted(keras.layers.Layer):
     ) -> None:
         # Keras would number it within the process, and TensorFlow orders a sum's terms by their names.
         super().__init__(name=type(self).__name__, dtype=dtype, autocast=False)
+        if _weights_left.get() < math.prod(shape):
+            raise UserError(_MISMATCH)
+        _weights_left.set(_weights_left.get() - math.prod(shape))
         self.outputs_axis, outputs = outputs_axis, shape[outputs_axis]
         self.fan_in = math.prod(shape) // outputs
         he = gain / math.sqrt(self.fan_in)
@@ -196,4 +203,22 @@ class Network(keras.Model):
     def assign(self, arrays: Mapping[str, np.ndarray], prefix: str) -> None:
         """The inverse of `arrays`."""
         for name, variable in self.named_variables().items():
-            variable.assign(arrays[f"{prefix}/{name}"])
+            array = arrays.get(f"{prefix}/{name}")
+            if array is None or array.shape != variable.shape:
+                raise UserError(f"at {prefix}/{name}, {_MISMATCH}")
+            variable.assign(array)
+
+
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
+
+
+def restore(build: Callable[[], AnyNetwork], arrays: Mapping[str, np.ndarray], prefix: str) -> AnyNetwork:
+    """A network with stored weights. Building stops at the first layer that needs more weights than are stored, so
+    a description with huge widths is refused before it takes any memory."""
+    token = _weights_left.set(sum(array.size for name, array in arrays.items() if name.startswith(f"{prefix}/")))
+    try:
+        network = build()
+    finally:
+        _weights_left.reset(token)
+    network.assign(arrays, prefix)
+    return network

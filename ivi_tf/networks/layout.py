@@ -5,8 +5,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ivi_tf.core.config import Networks, override
+from ivi_tf.core.config import override
 from ivi_tf.core.factors import Factor
+from ivi_tf.networks.settings import Networks
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,14 @@ class Layout:
     networks: Networks
     channels: int = 3
     factors: tuple[Factor, ...] = ()
+    auxiliary_size: int = 0  # The outputs of the discriminator's auxiliary head.
 
     @property
     def resolution(self) -> int:
         return self.networks.resolution
 
     @property
-    def sides(self) -> list[int]:
+    def resolutions(self) -> list[int]:
         return [2**power for power in range(2, self.resolution.bit_length())]
 
     @property
@@ -40,17 +42,17 @@ class Layout:
         latents = [("", "latent", place) for place in range(self.latent_size)]
         return latents + [(factor.name, factor.kind, place) for factor in self.factors for place in range(factor.size)]
 
-    def width(self, side: int) -> int:
-        """The channels of the block of this side."""
+    def width(self, resolution: int) -> int:
+        """The channels of the block of this resolution."""
         options = self.networks
-        return max(1, min(int(options.fmap_base / (side / 2) ** options.fmap_decay), options.fmap_max))
+        return max(1, min(int(options.fmap_base / (resolution / 2) ** options.fmap_decay), options.fmap_max))
 
-    def level(self, side: int) -> int:
-        """The level of detail at which this side is the output: 0 for the largest."""
-        return (self.resolution // side).bit_length() - 1
+    def level(self, resolution: int) -> int:
+        """The level of detail at which this resolution is the output: 0 for the highest."""
+        return (self.resolution // resolution).bit_length() - 1
 
     def active(self, lod: float) -> tuple[int, float]:
-        """The largest side in use at a level of detail, and the weight of the path that it fades in over."""
+        """The highest resolution in use at a level of detail, and the weight of the path that it fades in over."""
         return self.resolution >> math.floor(lod), lod % 1
 
     def to_json(self) -> dict[str, Any]:
@@ -59,4 +61,6 @@ class Layout:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Layout":
         factors = tuple(map(Factor.from_json, fields["factors"]))
-        return cls(override(Networks(), fields["networks"]), fields["channels"], factors)
+        return cls(
+            override(Networks(), fields["networks"]), fields["channels"], factors, fields.get("auxiliary_size", 0)
+        )

@@ -20,16 +20,16 @@ class RecogniserNetwork(Network):
     ) -> None:
         super().__init__(dtype)
         options: dict[str, Any] = {"rng": rng, "dtype": dtype}
-        side = resolution
-        while side > 4:
-            side //= 2
-            self.parts[f"{side}x{side}/Down"] = Conv(channels, width, size=4, resample="stride", **options)
-            self.parts[f"{side}x{side}/Conv"] = Conv(width, width, **options)
+        size = resolution
+        while size > 4:
+            size //= 2
+            self.parts[f"{size}x{size}/Down"] = Conv(channels, width, size=4, resample="stride", **options)
+            self.parts[f"{size}x{size}/Conv"] = Conv(width, width, **options)
             channels, width = width, min(2 * width, 256)
         self.parts["Dense"] = Dense(16 * channels, outputs, gain=1.0, **options)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        """[N, side, side, C] -> float32 [N, outputs]."""
+        """[N, H, W, C] -> float32 [N, outputs]."""
         mean, variance = tf.nn.moments(images, [1, 2, 3], keepdims=True)
         x = tf.cast((images - mean) * tf.math.rsqrt(variance + 0.01), self.compute_dtype)
         *convolutions, dense = self.parts.values()

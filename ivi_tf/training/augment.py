@@ -23,32 +23,32 @@ def draw(count: int, rng: np.random.Generator) -> np.ndarray:
     return rng.random((count, 12), np.float32)
 
 
-def draw_offsets(count: int, side: int, rng: np.random.Generator) -> np.ndarray:
+def draw_offsets(count: int, resolution: int, rng: np.random.Generator) -> np.ndarray:
     """Small ones for `shift`, as a recogniser trains with."""
-    reach = 1.5 * side / 32
+    reach = 1.5 * resolution / 32
     return rng.uniform(-reach, reach, (count, 2)).astype(np.float32)
 
 
 def shift(images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
     """Move each picture by whole pixels [N, 2], reflecting at the edges."""
-    side = images.shape[1]
+    resolution = images.shape[1]
     for axis in (1, 2):
-        places = tf.abs(tf.range(side) + tf.cast(tf.round(offsets[:, axis - 1 : axis]), tf.int32))
+        places = tf.abs(tf.range(resolution) + tf.cast(tf.round(offsets[:, axis - 1 : axis]), tf.int32))
         # A product with a permutation matrix has a cheap gradient that repeats exactly, unlike a gather.
-        picks = tf.one_hot(side - 1 - tf.abs(side - 1 - places), side)
+        picks = tf.one_hot(resolution - 1 - tf.abs(resolution - 1 - places), resolution)
         images = tf.einsum("nyh,nhwc->nywc" if axis == 1 else "nxw,nhwc->nhxc", picks, images)
     return images
 
 
 def augment(images: tf.Tensor, numbers: tf.Tensor, probability: tf.Tensor | float) -> tf.Tensor:
     """Shift, change of exposure, of saturation and of black level, and a cut-out, each with this probability."""
-    side = images.shape[1]
+    resolution = images.shape[1]
     on, amounts = tf.cast(numbers[:, :5] < probability, tf.float32), 2 * numbers[:, 5:] - 1
-    images = shift(images, on[:, :1] * amounts[:, :2] * side / 8)
+    images = shift(images, on[:, :1] * amounts[:, :2] * resolution / 8)
     gain, saturation, level = tf.split((on[:, 1:4] * amounts[:, 2:5])[:, None, None], 3, -1)
     grey = tf.reduce_mean(images, -1, keepdims=True)
     images = (grey + (images - grey) * 2**saturation + 1) * 1.5**gain - 1 + 0.2 * level
-    near = tf.cast(tf.abs(tf.linspace(-1.0, 1.0, side) - amounts[:, 5:, None]) < 0.4, tf.float32)
+    near = tf.cast(tf.abs(tf.linspace(-1.0, 1.0, resolution) - amounts[:, 5:, None]) < 0.4, tf.float32)
     return images * (1 - on[:, 4, None, None] * near[:, 0, :, None] * near[:, 1, None, :])[..., None]
 
 

@@ -1,15 +1,16 @@
 """The hardware of a run: its devices, its precision, and this process's place among the workers."""
 
 import os
-from contextlib import suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.core.config import Config, look_up
 from ivi_tf.core.parallel import cores
-from ivi_tf.networks.layout import Layout
 
 
 def _best_precision() -> str:
@@ -24,32 +25,66 @@ def _best_precision() -> str:
     return "bfloat16" if native else "float32"
 
 
-def share_cores(config: Config) -> None:
+def share_cores() -> None:
     """A small convolution gains little from many threads, so narrow networks run two operations at a time instead."""
-    layout = Layout(config.networks)
-    largest = max(9 * side**2 * layout.width(side) ** 2 * look_up(config.schedule.batch, side) for side in layout.sides)
-    has_layout = config.task == "gan" or (config.task == "editor" and config.editing.networks == "quick")
-    if has_layout and largest < 1e9 and "TF_NUM_INTRAOP_THREADS" not in os.environ:
+    if "TF_NUM_INTRAOP_THREADS" not in os.environ:
         with suppress(RuntimeError):  # TensorFlow is already running, with the threads that the caller gave it.
             tf.config.threading.set_intra_op_parallelism_threads(max(1, cores() // 2))
+
+
+@contextmanager
+def tensor_float_32(allowed: bool) -> Iterator[None]:
+    """Whether a GPU may round the inputs of float32 products to TF32, as TensorFlow lets it by default."""
+    before = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(allowed)
+    try:
+        yield
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(before)
+
+
+def unused_gpu_reason() -> str:
+    """Why TensorFlow uses no GPU although NVIDIA's driver is installed. Empty: it uses one, or there is no driver."""
+    if tf.config.get_visible_devices("GPU") or not shutil.which("nvidia-smi"):
+        return ""
+    if tf.config.list_physical_devices("GPU"):
+        return "this program has hidden it with tf.config.set_visible_devices."
+    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
+        return f"CUDA_VISIBLE_DEVICES is '{chosen}', which hides every GPU."
+    if not tf.test.is_built_with_cuda():
+        return "this build of TensorFlow has no CUDA. On Windows, run under WSL 2."
+    return (
+        "TensorFlow could not load CUDA's libraries or reach the driver. Run `pip install 'tensorflow[and-cuda]'`. "
+        "With TF_CPP_MIN_LOG_LEVEL=0, TensorFlow says what is missing."
+    )
+
+
+@cache
+def _strategy() -> tuple[tf.distribute.Strategy, int, bool]:
+    """The strategy, the number of workers, and whether this one is the chief.
+
+    There is one for each process: the collective operations of a second would clash with those of the first.
+    """
+    resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+    if cluster := resolver.cluster_spec().as_dict():
+        workers = len(cluster.get("chief", [])) + len(cluster.get("worker", []))
+        is_chief = (resolver.task_type, resolver.task_id) == ("chief" if "chief" in cluster else "worker", 0)
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver), workers, is_chief
+    local = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    on_one_device = tf.distribute.ReductionToOneDevice() if local[0].device_type == "CPU" else None
+    return tf.distribute.MirroredStrategy([device.name for device in local], on_one_device), 1, True
 
 
 class Devices:
     """Every GPU of this machine, or its CPU; with TF_CONFIG set, those of all the workers that it lists."""
 
-    def __init__(self, precision: str = "auto") -> None:
-        self.workers, self.is_chief = 1, True
-        resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
-        if cluster := resolver.cluster_spec().as_dict():
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
-            self.workers = len(cluster.get("chief", [])) + len(cluster.get("worker", []))
-            self.is_chief = (resolver.task_type, resolver.task_id) == ("chief" if "chief" in cluster else "worker", 0)
-        else:
-            local = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-            on_one_device = tf.distribute.ReductionToOneDevice() if local[0].device_type == "CPU" else None
-            self.strategy = tf.distribute.MirroredStrategy([device.name for device in local], on_one_device)
+    def __init__(self, precision: str = "auto", xla: str = "auto") -> None:
+        self.strategy, self.workers, self.is_chief = _strategy()
         self.replicas: int = self.strategy.num_replicas_in_sync
         self.has_gpu = bool(tf.config.get_visible_devices("GPU"))
+        # On a CPU, oneDNN's convolutions are quicker than XLA's.
+        self.uses_xla = self.has_gpu if xla == "auto" else xla == "on"
+        self.advice = (reason := unused_gpu_reason()) and f"The NVIDIA GPU is not used: {reason}"
         self.precision = _best_precision() if precision == "auto" else precision
         self._mean = tf.function(
             lambda values: self.strategy.reduce("MEAN", self.strategy.run(tf.identity, (values,)), None)
@@ -65,4 +100,4 @@ class Devices:
         return list(values) if self.workers == 1 else self._mean(np.array(values, np.float64)).numpy().tolist()
 
     def __str__(self) -> str:
-        return f"{self.replicas} x {'GPU' if self.has_gpu else 'CPU'}, {self.precision}"
+        return f"{self.replicas} x {'GPU' if self.has_gpu else 'CPU'}, {self.precision}{', XLA' * self.uses_xla}"

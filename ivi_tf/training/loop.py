@@ -10,13 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.stream import Stream
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run
-from ivi_tf.training.schedule import Moment, moment_at
+from ivi_tf.training.schedule import Moment
 from ivi_tf.training.step import Step
 from ivi_tf.training.task import Task, Tensors
 
@@ -55,7 +55,7 @@ class Loop:
         on_snapshot: Callable[[Path], dict[str, float]] | None = None,  # Scores a snapshot, for TensorBoard.
     ) -> None:
         self.task, self.run, self.devices, self.reporter, self.on_snapshot = task, run, devices, reporter, on_snapshot
-        self.config, self.schedule, self.minutes = task.config, task.config.schedule, minutes
+        self.schedule, self.minutes = task.schedule, minutes
         self.progress = self.first = self.stage_start = Progress()  # Now, and when this attempt and stage began.
         self.shown = self.plotted = 0.0
         self.pending: list[Tensors] = []
@@ -75,14 +75,14 @@ class Loop:
         progress.seconds = self.devices.agree(time.monotonic() - origin)[0]
         self.first = replace(progress)
         self.shown = self.plotted = saved = progress.seconds
-        moment, traced = self._moment(progress.kimg), None
+        moment, traced = self.task.moment(progress.kimg), None
         with _noting_signals() as signals:
             while not self._is_over():
                 if progress.steps % self.schedule.repeats == 0:
                     moment = self._read_schedule(moment)
                 if is_new_stage := moment.stage != traced:
                     traced, step = moment.stage, Step(self.task, moment.stage, self.devices)
-                    batches = self._stream(moment).batches(progress.images, self.devices.strategy)
+                    batches = self.task.stream(moment.stage).batches(progress.images, self.devices.strategy)
                 self.pending.append(step(progress.steps, self._next(batches, moment), self.task.controls(moment)))
                 progress.images += moment.stage.batch
                 progress.steps += 1
@@ -104,9 +104,6 @@ class Loop:
         progress.seconds = time.monotonic() - origin
         return progress
 
-    def _moment(self, kimg: float) -> Moment:
-        return moment_at(self.schedule, self.config.networks.resolution, kimg)
-
     def _deadline(self) -> float:
         """When a run measured in minutes takes its last step, leaving time to save."""
         assert self.minutes
@@ -123,20 +120,16 @@ class Loop:
     def _is_over(self) -> bool:
         total = self.schedule.total_kimg
         # However short of time, a run takes some steps at the size that it was meant to end at.
-        grown = not self.minutes or self._moment(self.progress.kimg).stage == self._moment(total).stage
+        grown = not self.minutes or self.task.moment(self.progress.kimg).stage == self.task.moment(total).stage
         return self.progress.steps > 0 and self._kimg() >= total and grown
 
     def _read_schedule(self, before: Moment) -> Moment:
         self.progress.kimg = self._kimg()
-        moment = self._moment(self.progress.kimg)
+        moment = self.task.moment(self.progress.kimg)
         if self.schedule.reset_optimizers and moment.stage != before.stage:
             for optimizer in self.task.optimizers:
                 optimizer.reset()
         return moment
-
-    def _stream(self, moment: Moment) -> Stream:
-        task, stage, config = self.task, moment.stage, self.config
-        return Stream(task.dataset, task.records, task.draw, stage.side, stage.batch, config.seed, config.data.mirror)
 
     def _next(self, batches: Iterator[Tensors], moment: Moment) -> Tensors:
         """If the data set turns out to be damaged, or is taken away, the work so far is saved first."""
@@ -149,8 +142,10 @@ class Loop:
 
     def _digest(self) -> None:
         """Fetch the scalars of the steps since last time, and stop if they show that the run has diverged."""
+        # One transfer from the device, since each one makes it wait.
+        values = iter(tf.stack([value for tensors in self.pending for value in tensors.values()]).numpy().tolist())
         for tensors in self.pending:
-            scalars = {name: float(value.numpy()) for name, value in tensors.items()}
+            scalars = {name: next(values) for name in tensors}
             skipped = round(sum(value for name, value in scalars.items() if name.startswith("Skipped/")))
             self.progress.skipped += skipped
             is_bad = skipped or not all(abs(value) < DIVERGED_LOSS for value in scalars.values())
@@ -181,10 +176,12 @@ class Loop:
         # Weights in the middle of a streak of bad steps must not push the sound ones out.
         if not self.devices.is_chief or (self.bad_steps > DIVERGED_STEPS // 2 and not self._is_over()):
             return
+        if snapshot:
+            self.run.note_snapshot(self.progress)
         self.run.save_checkpoint(self.task.state(), self.progress)
         if snapshot:
             folder = self.run.save_snapshot(
-                lambda path: self.task.save_model(path, moment), self.progress.images, self.schedule.keep_snapshots
+                lambda path: self.task.save_model(path, moment), self.progress, self.schedule.keep_snapshots
             )
             self.task.preview(folder, self.run.folder)
             if self.on_snapshot:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from ivi_tf.core.config import Loss
 from ivi_tf.networks.layers import Weighted
 from ivi_tf.training.task import Result
 
@@ -17,7 +16,9 @@ def adversarial(kind: str, scores: tf.Tensor, real: bool) -> tf.Tensor:
     return tf.reduce_mean(signed if kind == "wasserstein" else tf.nn.softplus(signed))
 
 
-def squared_slopes(score: Callable[[tf.Tensor], tf.Tensor], images: tf.Tensor, scale: tf.Tensor | float) -> tf.Tensor:
+def squared_gradient_norms(
+    score: Callable[[tf.Tensor], tf.Tensor], images: tf.Tensor, scale: tf.Tensor | float
+) -> tf.Tensor:
     """[N]: the squared norm of the gradient of the scores for each image. `scale` is the float16 loss scale."""
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(images)
@@ -31,12 +32,12 @@ def gradient_penalty(squared_norms: tf.Tensor, target: float, one_sided: bool = 
     return tf.reduce_mean(tf.square(tf.nn.relu(excess) if one_sided else excess))
 
 
-def lazy_r1(squared_norms: tf.Tensor, settings: Loss, side: int) -> Result:
-    """The penalty on the gradient at the reals, weighted up for the steps that go without it."""
-    slopes = tf.reduce_mean(squared_norms)
-    # The norm of a gradient falls as the pixels multiply; penalty_weight is the weight at 32 px.
-    weight = settings.penalty_weight * settings.penalty_interval * max(1.0, (side / 32) ** 1.5)
-    return [weight / 2 * slopes], {"Loss/r1": slopes}
+def lazy_r1(squared_norms: tf.Tensor, weight: float, interval: int, resolution: int) -> Result:
+    """The penalty on the gradient at the reals. It is taken once in `interval` steps, and weighted up to match."""
+    mean = tf.reduce_mean(squared_norms)
+    # The norm of a gradient falls as the pixels multiply. `weight` is the weight at 32 px.
+    scaled = weight * interval * max(1.0, (resolution / 32) ** 1.5)
+    return [scaled / 2 * mean], {"Loss/r1": mean}
 
 
 def importance(fake_scores: tf.Tensor, real_scores: tf.Tensor, shares: tf.Tensor, weighting: str) -> tf.Tensor:
@@ -76,8 +77,9 @@ def classification(logits: tf.Tensor, labels: tf.Tensor, one_hot: bool) -> tf.Te
     return tf.reduce_mean(tf.reduce_sum(label_costs(logits, labels), 1))
 
 
-def misreading(readout: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor | float = 1.0) -> tf.Tensor:
-    return tf.reduce_mean(tf.reduce_sum(weights * tf.square(readout - targets), 1)) / 2
+def mean_squared_error(predictions: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor | float = 1.0) -> tf.Tensor:
+    """Halved, summed over the columns, and averaged over the batch."""
+    return tf.reduce_mean(tf.reduce_sum(weights * tf.square(predictions - targets), 1)) / 2
 
 
 def identity_distance(embeddings: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:

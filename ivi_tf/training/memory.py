@@ -5,9 +5,10 @@ from pathlib import Path
 
 import psutil
 
-from ivi_tf.core.config import Config, look_up
-from ivi_tf.networks.layout import Layout
+from ivi_tf.core.config import Schedule, look_up
+from ivi_tf.core.errors import UserError
 from ivi_tf.training.devices import Devices
+from ivi_tf.training.plan import Cost
 
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 BESIDE_TENSORS = 0.7e9  # Python and TensorFlow themselves.
@@ -27,24 +28,15 @@ def limit_tensors() -> None:
     os.environ.setdefault("TF_MKL_ALLOC_MAX_BYTES", str(int(max(room() - BESIDE_TENSORS, 2**27))))
 
 
-def shortfall(config: Config, devices: Devices) -> str:
-    """Why the run's last side cannot fit, which growth would take days to reach. Empty: it may well."""
-    if devices.has_gpu or config.task == "recogniser":
-        return ""
-    layout, parts = Layout(config.networks), config.schedule.accumulate
-    if config.task == "editor" and config.editing.networks == "supplement":
-        weights, activations = 2400 * config.editing.width**2, 3 * config.editing.width * layout.resolution**2
-    else:
-        weights = sum(18 * layout.width(side) * (layout.width(side) + layout.width(side // 2)) for side in layout.sides)
-        activations = sum(side**2 * layout.width(side) for side in layout.sides)
-    batch = int(look_up(config.schedule.batch, layout.resolution))
-    pictures = batch // (parts * devices.workers) * (config.editing.stages if config.task == "editor" else 1)
+def check_memory(cost: Cost, schedule: Schedule, resolution: int, devices: Devices) -> None:
+    """Refuse a run whose highest resolution cannot fit, since growth may take days to reach it."""
+    batch = look_up(schedule.batch, resolution)
+    pictures = batch // (schedule.accumulate * devices.workers)
     per_activation = PER_ACTIVATION * (2 if devices.precision == "float32" else 1)
-    needed = BESIDE_TENSORS + PER_WEIGHT * weights + per_activation * activations * pictures
-    if needed <= (free := room()):
-        return ""
-    return (
-        f"A batch of {batch} at {layout.resolution} px needs more than {needed / 1e9:.1f} GB of memory, and "
-        f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * parts} or more, a smaller schedule.batch, "
-        "or a lower networks.resolution."
-    )
+    needed = BESIDE_TENSORS + PER_WEIGHT * cost.weights + per_activation * cost.activations * pictures
+    if not devices.has_gpu and needed > (free := room()):
+        raise UserError(
+            f"A batch of {batch} at {resolution} px needs more than {needed / 1e9:.1f} GB of memory, and "
+            f"{free / 1e9:.1f} GB is free. Use --set schedule.accumulate={2 * schedule.accumulate} or more, a smaller "
+            "schedule.batch, narrower networks or a lower networks.resolution."
+        )

@@ -32,7 +32,8 @@ class Reporter:
 
     def show(self, progress: Progress, moment: Moment, done: float, rate: float, left: float) -> None:
         """`done`: the share of the run behind us. `rate`: images a second. `left`: seconds to go."""
-        stage = f"{moment.stage.side} px{' fading in' if moment.stage.fading else ''}"
+        stage = f"{moment.stage.resolution} px{' fading in' if moment.stage.fading else ''}"
+        stage += f", {moment.stage.part}" if moment.stage.part else ""
         speed = f"{rate:.0f}" if rate >= 10 else f"{rate:.2f}"
         status = f"{progress.images / 1000:.1f} kimg, {stage}, {speed} images/s, {tqdm.format_interval(left)} left"
         status += f", {progress.skipped} updates skipped" if progress.skipped else ""

@@ -1,6 +1,6 @@
 """A run's folder: its settings, checkpoints and snapshots."""
 
-import dataclasses
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,16 +13,16 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf import __version__
-from ivi_tf.core import storage
-from ivi_tf.core.config import Config, flatten, override
-from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import claim, read_description, remove, write_json
-from ivi_tf.presets import PRESETS
+from ivi_tf.core import migrations, storage
+from ivi_tf.core.config import AnyConfig, Config, flatten, override, to_json
+from ivi_tf.core.errors import UserError, naming
+from ivi_tf.core.files import claim, remove, write_json
 
-FORMAT = 1
 KEPT_CHECKPOINTS = 2  # The older one stands in if the newest is damaged.
+SUPERSEDED = "superseded"  # Within snapshots/: the models of steps that the run has since taken again differently.
 # Settings that leave the result as it is, or that another machine may need, and so can change on a resume.
-_FREE = ("name", "precision", "data.path", "schedule.checkpoint_kimg", "schedule.keep_snapshots", "schedule.accumulate")
+_FREE = {"name", "precision", "xla", "tf32", "data.path"}
+_FREE |= {"schedule.checkpoint_kimg", "schedule.keep_snapshots", "schedule.accumulate"}
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Progress:
     kimg: float = 0.0  # Where the schedule was last read.
     seconds: float = 0.0  # Of wall time, over all resumes.
     skipped: int = 0  # Updates dropped for not being finite.
+    snapshots: tuple[int, ...] = ()  # The image counts of those written on the way here. No other is ever removed.
 
 
 def next_folder(name: str, results: Path = Path("results")) -> Path:
@@ -49,79 +50,123 @@ def next_folder(name: str, results: Path = Path("results")) -> Path:
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder, self.description, self.checkpoints = folder, folder / "run.json", folder / "checkpoints"
+        self.snapshots = folder / storage.SNAPSHOTS
         self.identity = folder / "identity"  # The run of the identity network that it trains, if it does.
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Hold the folder, unless it is someone else's."""
-        visible = [path for path in self.folder.glob("*") if not path.name.startswith(".")]
-        if self.folder.is_file() or (visible and not self.description.exists()):
-            raise UserError(f"{self.folder} holds something other than a run. Choose another --out.")
+        """Hold the folder against other processes."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with claim(self.folder):
-            for left_by_a_kill in self.folder.glob("*/.partial-*"):
+            for left_by_a_kill in [*self.checkpoints.glob(".partial-*"), *self.snapshots.glob(".partial-*")]:
                 remove(left_by_a_kill)
             yield
 
-    def as_begun(self, config: Config) -> Config:
-        """Presets are retuned between versions. A run from another version keeps what its preset said then."""
-        if config.name not in PRESETS or not self.description.exists() or not self.has_checkpoint():
-            return config
-        preset, stored = flatten(PRESETS[config.name]), flatten(self.settings())
-        if stored["name"] != config.name or self._described().get("version") == __version__:
-            return config
-        print(f"{self.folder} was begun by another version, and keeps the settings that {config.name} had then.")
-        untouched = [key for key, value in flatten(config).items() if value == preset[key] and key not in _FREE]
-        return override(config, {key: stored[key] for key in untouched})
+    def has_begun(self) -> bool:
+        """Whether the folder holds work that must be kept. Raises UserError if it holds anything but a run."""
+        if not self.description.exists():
+            if self.folder.is_file() or any(not path.name.startswith(".") for path in self.folder.glob("*")):
+                raise UserError(f"{self.folder} holds something other than a run. Choose another --out.")
+            return False
+        self._described()
+        runs = [self, *(Run(inner.parent) for inner in self.folder.glob(f"*/{self.description.name}"))]
+        return bool(self.finished()) or any(run.has_checkpoint() or storage.snapshots(run.folder) for run in runs)
 
     def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
-        """Store what the run is, or check that it is still what was stored."""
-        self.check(config, fingerprint, minutes)
-        if not self.has_checkpoint():
-            now = {"settings": dataclasses.asdict(config), "data": fingerprint, "minutes": minutes}
-            write_json(self.description, {"format": FORMAT, "version": __version__, **now})
+        """Store what a new run is."""
+        header = {"format": migrations.present_format(migrations.RUN), "version": __version__}
+        content = {"settings": to_json(config), "data": fingerprint, "minutes": minutes, "whole_groups": True}
+        write_json(self.description, header | content)
 
-    def check(self, config: Config, fingerprint: str, minutes: float | None) -> None:
-        """Refuse to resume with other data or settings."""
-        if not self.has_checkpoint():
-            return
-        began_with = self._described()["minutes"]
-        limit = f" --minutes {began_with}" if began_with else ""
+    def fill_in(self, config: AnyConfig) -> AnyConfig:
+        """The settings, with the run's own in place of those that the user left to the run's preset.
+
+        Presets are retuned between versions, and fitted to the data and the devices when a run begins.
+        """
+        stored = flatten(self._stored_like(config))
+        if (stored["name"], stored["task"]) != (config.name, config.task):
+            return config
+        keys = (config.unasked() - _FREE) | (set() if config.data.path else {"data.path"})
+        return override(config, {key: stored[key] for key in keys})
+
+    def continued(
+        self, config: AnyConfig, fingerprint: str, minutes: float | None, resolve: Callable[[AnyConfig], AnyConfig]
+    ) -> AnyConfig:
+        """The settings to resume with: its own, but for those that may change. Refuses to do any other work.
+
+        `resolve` fits settings to the data, as the stored ones were.
+        """
+        limit = f" --minutes {self.minutes()}" if self.minutes() else ""
+        build_on = f"To build on it, use another --out with --set start_from={self.folder}"
         remedy = (
-            f"To resume it as it was begun, give --config {self.description} --out {self.folder}{limit}. "
-            f"To build on it, use another --out with --set start_from={self.folder}"
+            f"To resume it as it was begun, give --config {self.description} --out {self.folder}{limit}. {build_on}"
         )
+        if storage.snapshots(self.folder) and not self.has_checkpoint() and not self.finished():
+            raise UserError(f"{self.folder} holds models, but no checkpoint to resume from. {build_on}")
         if self.fingerprint() != fingerprint:
             raise UserError(f"{self.folder} was trained on other data than {config.data.path} now holds. {remedy}")
-        before = flatten(self.settings()) | {"--minutes": began_with}
-        after = flatten(config) | {"--minutes": minutes}
-        if changed := [f"{k} was {before[k]}, not {v}" for k, v in after.items() if v != before[k] and k not in _FREE]:
+        stored = self._stored_like(config)
+        before = flatten(stored) | {"--minutes": self.minutes()}
+
+        def differences(asked: Config) -> list[str]:
+            after = flatten(asked) | {"--minutes": minutes}
+            return [f"{k} was {before[k]}, not {v}" for k, v in after.items() if v != before[k] and k not in _FREE]
+
+        if differences(config) and (changed := differences(resolve(config))):
             raise UserError(f"{self.folder} is a run with other settings: {'; '.join(changed)}. {remedy}")
+        return override(stored, {key: value for key, value in flatten(config).items() if key in _FREE})
 
     def _described(self) -> dict[str, Any]:
-        return read_description(self.description, FORMAT)
+        try:
+            described = migrations.read(self.description, migrations.RUN)
+            if not {"settings", "data", "minutes"} <= described.keys():
+                raise UserError(f"{self.description} is damaged or is not ours.")
+        except UserError as error:
+            raise UserError(f"{error} To start a new run, choose another --out.") from error
+        return described
+
+    def _stored_like(self, config: AnyConfig) -> AnyConfig:
+        stored = self.stored_settings()
+        with naming(self.description):
+            return override(type(config)(), stored)
+
+    def stored_settings(self) -> dict[str, Any]:
+        """All of them, by dotted key."""
+        return flatten(self._described()["settings"])
 
     def settings(self) -> Config:
-        return override(Config(), flatten(self._described()["settings"]))
+        """Those that every run has."""
+        common = flatten(Config())
+        return override(Config(), {key: value for key, value in self.stored_settings().items() if key in common})
 
     def identity_network(self) -> str:
         """What its identity loss used, as `Embedder` takes it, or "none"."""
-        network = self.settings().identity.network
+        network = self.stored_settings()["identity.network"]
         return str(self.identity) if network == "train" else network
 
     def fingerprint(self) -> str:
         """Of the data set that it was trained on."""
         return self._described()["data"]
 
+    def minutes(self) -> float | None:
+        return self._described()["minutes"]
+
+    def keeps_groups_whole(self) -> bool:
+        """Whether it was begun under the rule that no stddev group is split between devices."""
+        return self._described()["whole_groups"]
+
     def has_checkpoint(self) -> bool:
-        """Its own, or its identity network's."""
-        return any(self.folder.glob("**/checkpoints/[0-9]*.npz"))
+        return bool(self._checkpoints())
 
     def finished(self) -> Progress | None:
         found = self.description.exists() and self._described().get("finished")
         return Progress(**found) if found else None
 
     def finish(self, progress: Progress) -> None:
+        """The last snapshot stands for the run, so any later ones, of steps that were taken again, are set aside."""
+        for snapshot in storage.snapshots(self.folder):
+            if snapshot.name.isdecimal() and int(snapshot.name) > progress.images:
+                self._set_aside(snapshot)
         write_json(self.description, self._described() | {"finished": vars(progress)})
 
     def save_checkpoint(self, state: Mapping[str, tf.Variable], progress: Progress) -> None:
@@ -151,23 +196,57 @@ class Run:
         return None
 
     def _checkpoints(self) -> list[Path]:
-        return sorted(self.checkpoints.glob("[0-9]*.npz"))
+        return sorted(path for path in self.checkpoints.glob("*.npz") if re.fullmatch(r"\d{10,}", path.stem))
 
-    def save_snapshot(self, save: Callable[[Path], None], images: int, keep: int) -> Path:
-        """Add the newest snapshot, and thin the others where they lie closest together."""
-        folder = self.folder / storage.SNAPSHOTS / f"{images:010d}"
-        for overtaken in (each for each in storage.snapshots(self.folder) if each >= folder):
-            self._remove(overtaken)
-        save(folder)
-        while len(snapshots := storage.snapshots(self.folder)) > keep:
-            counts = np.array([0] + [int(snapshot.name) for snapshot in snapshots])
-            self._remove(snapshots[int(np.argmin(counts[2:] - counts[:-2]))])
+    def snapshot(self, images: int) -> Path:
+        return self.snapshots / f"{images:010d}"
+
+    def note_snapshot(self, progress: Progress) -> None:
+        """Note that this run is about to write a snapshot, unless one is already in its place. The checkpoint that
+        is saved first then knows of it."""
+        present = [images for images in progress.snapshots if self.snapshot(images).exists()]
+        progress.snapshots = (*present, *([] if self.snapshot(progress.images).exists() else [progress.images]))
+
+    def save_snapshot(self, save: Callable[[Path], None], progress: Progress, keep: int) -> Path:
+        """Add the newest snapshot, and thin the run's own where they lie closest together."""
+        folder = self.snapshot(progress.images)
+        if not folder.exists():
+            save(folder)
+        else:  # The run went back to an earlier checkpoint, and has come this far again.
+            save(again := folder.with_name(f".partial-again-{folder.name}"))
+            if _same_weights(folder, again):
+                remove(again)
+            else:
+                self._set_aside(folder)
+                again.rename(folder)
+        older = [images for images in progress.snapshots if images < progress.images]
+        older = [images for images in older if _is_untouched(self.snapshot(images))]
+        while len(older) >= keep:
+            counts = np.array([0, *older, progress.images])
+            thinned = self.snapshot(older.pop(int(np.argmin(counts[2:] - counts[:-2]))))
+            # It is renamed first, so that a kill cannot leave half a model.
+            remove(thinned.rename(thinned.with_name(f".partial-old-{thinned.name}")))
         return folder
 
-    @staticmethod
-    def _remove(snapshot: Path) -> None:
-        """Out of sight first, so that a kill cannot leave half a model."""
-        remove(snapshot.rename(snapshot.with_name(f".partial-old-{snapshot.name}")))
+    def _set_aside(self, snapshot: Path) -> None:
+        places = (self.snapshots / SUPERSEDED / f"{snapshot.name}-{number}" for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.parent.mkdir(exist_ok=True)
+        snapshot.rename(place)
+        print(f"{snapshot} is from an earlier attempt at these steps. It is now {place}.")
+
+
+def _is_untouched(snapshot: Path) -> bool:
+    """Whether it holds only what training wrote: no calibration, and no file of the user's."""
+    visible = {path.name for path in snapshot.glob("*") if not path.name.startswith(".")}
+    return visible == {storage.DESCRIPTION, storage.WEIGHTS}
+
+
+def _same_weights(first: Path, second: Path) -> bool:
+    try:
+        return storage.digest(storage.read(first).arrays) == storage.digest(storage.read(second).arrays)
+    except (UserError, FileNotFoundError):
+        return False
 
 
 def run_of(snapshot: Path) -> Run | None:

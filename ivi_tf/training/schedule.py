@@ -10,9 +10,10 @@ from ivi_tf.core.config import Schedule, look_up
 class Stage:
     """What is fixed in a traced step."""
 
-    side: int
+    resolution: int
     fading: bool
     batch: int
+    part: str = ""  # See `Task.part`.
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Moment:
     lod: float  # 0 is the full resolution; each 1 more halves it.
     stage: Stage
     learning_rate: float
-    smoothing: float
+    ema_decay: float
 
 
 def _periods(schedule: Schedule, resolution: int) -> tuple[int, float, float]:
@@ -34,18 +35,18 @@ def _periods(schedule: Schedule, resolution: int) -> tuple[int, float, float]:
     return doublings, hold, fade
 
 
-def settled_kimg(schedule: Schedule, resolution: int, side: int) -> float:
-    """When `side`, or the full resolution if that is smaller, has faded in."""
-    _, hold, fade = _periods(schedule, resolution)
-    return _periods(schedule, min(side, resolution))[0] * (hold + fade)
+def settled_kimg(schedule: Schedule, highest: int, resolution: int) -> float:
+    """When `resolution`, or the highest if that is lower, has faded in."""
+    _, hold, fade = _periods(schedule, highest)
+    return _periods(schedule, min(resolution, highest))[0] * (hold + fade)
 
 
-def moment_at(schedule: Schedule, resolution: int, kimg: float) -> Moment:
-    doublings, hold, fade = _periods(schedule, resolution)
+def moment_at(schedule: Schedule, highest: int, kimg: float) -> Moment:
+    doublings, hold, fade = _periods(schedule, highest)
     period, within = divmod(kimg, hold + fade) if hold + fade else (0, 0)
     lod = max(0.0, doublings - period - (max(within - hold, 0) / fade if fade else 0))
-    side = resolution >> math.floor(lod)
-    stage = Stage(side, lod % 1 > 0, int(look_up(schedule.batch, side)))
+    resolution = highest >> math.floor(lod)
+    stage = Stage(resolution, lod % 1 > 0, look_up(schedule.batch, resolution))
     left = max(0.0, 1 - kimg / schedule.total_kimg)
     decay = min(1.0, left / schedule.decay_share) if schedule.decay_share else 1.0
-    return Moment(kimg, lod, stage, look_up(schedule.learning_rate, side) * decay, schedule.smoothing)
+    return Moment(kimg, lod, stage, look_up(schedule.learning_rate, resolution) * decay, schedule.smoothing)

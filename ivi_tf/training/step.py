@@ -25,7 +25,7 @@ def gradients(phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Ten
 def update(phase: Phase, found: list[Tensors], scalars: Tensors, controls: Tensors) -> Tensors:
     """Apply the gradients. Returns the scalars, with which updates were skipped."""
     skipped = {
-        f"Skipped/{optimizer.name}": optimizer.apply(each, controls["rate"], controls["smoothing"])
+        f"Skipped/{optimizer.name}": optimizer.apply(each, controls["rate"], controls["ema_decay"])
         for optimizer, each in zip(phase.optimizers, found, strict=True)
     }
     phase.after(scalars)
@@ -36,7 +36,7 @@ class Step:
     """The traced step of one stage."""
 
     def __init__(self, task: Task, stage: Stage, devices: Devices) -> None:
-        self.devices, self.parts = devices, task.config.schedule.accumulate
+        self.devices, self.parts = devices, task.schedule.accumulate
         by_interval: dict[int, list[Phase]] = defaultdict(list)
         for phase in task.phases(stage):
             by_interval[phase.interval].append(phase)
@@ -67,9 +67,9 @@ class Step:
     def _mean_gradients(self, phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
         """`gradients`, averaged over the parts of this replica's batch and over the replicas."""
         compute = partial(gradients, phase)
-        if self.devices.has_gpu:
+        if self.devices.uses_xla:
             compute = tf.function(compute, jit_compile=True, autograph=False)
-        else:  # On a CPU, oneDNN's convolutions beat XLA's.
+        elif not self.devices.has_gpu:
             compute = tuned_for_cpu()(compute)
         total = compute({name: value[:: self.parts] for name, value in batch.items()}, controls)
         for part in range(1, self.parts):

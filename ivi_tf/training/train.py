@@ -4,24 +4,18 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
 from ivi_tf.core.config import Config, describe
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.dataset import Dataset
-from ivi_tf.models.embedder import Embedder
-from ivi_tf.tasks.editor.task import EditorTask
-from ivi_tf.tasks.gan import readout
-from ivi_tf.tasks.gan.task import GanTask
-from ivi_tf.tasks.recogniser.task import EmbedderTask, PredictorTask
-from ivi_tf.training import plan
-from ivi_tf.training.devices import Devices, share_cores
+from ivi_tf.training.checks import checked_plan
+from ivi_tf.training.devices import Devices, tensor_float_32
 from ivi_tf.training.loop import Loop
-from ivi_tf.training.memory import limit_tensors, shortfall
+from ivi_tf.training.plan import Plan
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run, next_folder
-from ivi_tf.training.task import Task
 
 
 def train(
@@ -33,27 +27,11 @@ def train(
 ) -> Path:
     """Train, and return the run's folder, which `ivi_tf.load` opens."""
     started = started or time.monotonic()
-    if minutes is not None and not 0 < minutes < float("inf"):
-        raise UserError(f"--minutes cannot be {minutes}. Use a number above zero.")
-    dataset = plan.open_data(config)
-    config = plan.resolve(config, dataset, out)
-    share_cores(config)
-    limit_tensors()
-    devices = Devices(config.precision)
-    if devices.workers > 1 and out is None:
-        raise UserError("Several workers need --out: one folder that all of them can read.")
-    plan.check_batches(config, devices.replicas)
-    if not (out and Run(Path(out)).has_checkpoint()):  # A stored run's settings cannot be corrected.
-        plan.check_shared(config, dataset)
-    if (problem := shortfall(config, devices)) and not (out and Run(Path(out)).finished()):
-        raise UserError(problem)
-    embedder = None
-    if config.identity.network not in ("none", "train"):
-        with devices.strategy.scope():
-            embedder = Embedder(config.identity.network, devices.policy, dataset.annotations.framing)
+    plan, devices = checked_plan(config, Path(out) if out else None, minutes)
     folder = Path(out) if out else next_folder(config.name)
     try:
-        _train(config, dataset, folder, minutes, devices, started, embedder, on_snapshot)
+        with tensor_float_32(plan.config.tf32):
+            _train(plan, Run(folder), minutes, devices, started, on_snapshot)
     except KeyboardInterrupt:
         print(f"Stopped. To resume, repeat the command with --out {folder}")
         raise
@@ -74,45 +52,36 @@ def train(
 
 
 def _train(
-    config: Config,
-    dataset: Dataset,
-    folder: Path,
+    plan: Plan[Any],
+    run: Run,
     minutes: float | None,
     devices: Devices,
     started: float,
-    embedder: Embedder | None = None,
     on_snapshot: Callable[[Path], dict[str, float]] | None = None,
 ) -> Progress:
-    run = Run(folder)
-    survey = folder / "axes.npz" if config.loss.readout_weight else None
+    config, folder = plan.config, run.folder
     with ExitStack() as stack:
         if devices.is_chief:
             stack.enter_context(run.claim())
-            run.record(config, dataset.fingerprint, minutes)
-            if survey and not run.has_checkpoint():
-                readout.survey(config, dataset, survey)
+            if not run.has_begun():
+                run.record(config, plan.dataset.fingerprint, minutes)
+                plan.prepare(folder)
         devices.agree(0)  # The others wait for the chief.
         if finished := run.finished():
             print(f"{folder} has already finished, after {finished.images / 1000:.1f} kimg.")
             return finished
-        earlier = 0.0
-        if config.identity.network == "train":
-            share = minutes and minutes * config.identity.training_share
-            began = time.monotonic()
-            inner = _train(_embedder_config(config, dataset), dataset, run.identity, share, devices, began)
-            earlier = max(0.0, inner.seconds - (time.monotonic() - began))
-            with devices.strategy.scope():
-                embedder = Embedder(str(run.identity), devices.policy)
+        earlier = _train_prerequisite(plan, folder, minutes)
         with devices.strategy.scope():
-            task = _make_task(config, dataset, devices.policy, embedder, survey)
+            task = plan.build(folder, devices.policy)
+            if config.start_from and not run.has_checkpoint():
+                task.start_from(Path(config.start_from))
         reporter = stack.enter_context(closing(Reporter(folder if devices.is_chief else None)))
         reporter.say(describe(config), aloud=False)
         reporter.say(
-            f"Training {config.name} on {len(set(task.records))} pictures of {config.networks.resolution} px "
-            f"({devices}) in {folder}"
+            f"Training {config.name} on {plan.pictures} pictures of {plan.resolution} px ({devices}) in {folder}"
         )
-        if config.task != "recogniser":
-            reporter.say(plan.what_it_learns(config, dataset))
+        for line in filter(None, (devices.advice, plan.summary())):
+            reporter.say(line)
         progress = Loop(task, run, devices, reporter, minutes, on_snapshot).train(started, earlier)
         if devices.is_chief:
             run.finish(progress)
@@ -121,16 +90,12 @@ def _train(
         return progress
 
 
-def _make_task(config: Config, dataset: Dataset, policy: str, embedder: Embedder | None, survey: Path | None) -> Task:
-    if config.task == "gan":
-        return GanTask(config, dataset, policy, embedder, survey)
-    if config.task == "editor":
-        return EditorTask(config, dataset, policy)
-    return (PredictorTask if config.recogniser.columns else EmbedderTask)(config, dataset, policy)
-
-
-def _embedder_config(config: Config, dataset: Dataset) -> Config:
-    """The recogniser that serves a run. It sees pictures about five times as fast as the GAN does."""
-    side = min(config.networks.resolution, config.identity.from_resolution)
-    kimg = 5 * config.identity.training_share * config.schedule.total_kimg
-    return plan.resolve(plan.recogniser_for(dataset, side, kimg, {"seed": config.seed}), dataset)
+def _train_prerequisite(plan: Plan[Any], folder: Path, minutes: float | None) -> float:
+    """Returns the seconds that earlier attempts spent on it."""
+    if not (first := plan.prerequisite()):
+        return 0.0
+    began, run, share = time.monotonic(), Run(folder / first.folder), minutes and minutes * first.share
+    if run.has_begun():
+        share = run.minutes()
+    inner, devices = checked_plan(first.config, run.folder, share)
+    return max(0.0, _train(inner, run, share, devices, began).seconds - (time.monotonic() - began))

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 
 import tensorflow as tf
 
-from ivi_tf.core.config import Config
 from ivi_tf.models.editor_design import Design
-from ivi_tf.networks.discriminator import Verdict
+from ivi_tf.networks.discriminator import DiscriminatorOutput
 from ivi_tf.networks.layers import Network, fit_images, from_bytes
+from ivi_tf.tasks.editor.settings import Editing
+from ivi_tf.tasks.loss_settings import Loss
 from ivi_tf.training import augment, losses
 from ivi_tf.training.task import Result, Tensors
 
@@ -25,13 +26,14 @@ class EditingObjective:
 
     def __init__(
         self,
-        config: Config,
+        loss: Loss,
+        editing: Editing,
         design: Design,
         networks: Mapping[str, Network],
         augmenter: augment.Augmenter,
         loss_scale: Callable[[], tf.Tensor | float],  # The discriminator's.
     ) -> None:
-        self.loss, self.editing, self.design = config.loss, config.editing, design
+        self.loss, self.editing, self.design = loss, editing, design
         self.discriminator, self.generator, self.reader = (networks[name] for name in "DGR")
         self.augmenter, self.loss_scale = augmenter, loss_scale
 
@@ -69,40 +71,44 @@ class EditingObjective:
 
     def r1(self, batch: Tensors, _: Tensors) -> Result:
         reals, labels = self._shown(from_bytes(batch["partners"][:, 0]), batch, "real"), batch["partner_labels"][:, 0]
-        slopes = losses.squared_slopes(
+        squared_norms = losses.squared_gradient_norms(
             lambda images: _per_sample(self.discriminator(images, labels).scores), reals, self.loss_scale()
         )
-        return losses.lazy_r1(slopes, self.loss, self.design.layout.resolution)
+        return losses.lazy_r1(
+            squared_norms, self.loss.penalty_weight, self.loss.penalty_interval, self.design.layout.resolution
+        )
 
     def _terms(self, samples: Tensors) -> dict[str, tf.Tensor]:
         """Each one's value [N] for each edit."""
         partners, fakes = from_bytes(samples["partners"]), tf.clip_by_value(samples["edited"], -1, 1)
-        on_fakes: Verdict = self.discriminator(self._shown(fakes, samples, "fake"), samples["partner_labels"])
-        for_reals, real_scores = self._judge_reals(self._shown(partners, samples, "real"), samples)
-        readings = [self._read(fakes, samples), *([on_fakes.readout] if self.design.networks == "quick" else [])]
+        on_fakes: DiscriminatorOutput = self.discriminator(
+            self._shown(fakes, samples, "fake"), samples["partner_labels"]
+        )
+        for_reals, real_scores = self._score_reals(self._shown(partners, samples, "real"), samples)
+        readings = [self._read(fakes, samples), *([on_fakes.auxiliary] if self.design.networks == "quick" else [])]
         anchors = partners if self.editing.pair_weight else samples["given"]
         return {
             "D": for_reals + _per_sample(tf.nn.softplus(on_fakes.scores)),
             "real_scores": _per_sample(real_scores),
             "fake_scores": _per_sample(on_fakes.scores),
             "adversarial": _per_sample(tf.nn.softplus(-on_fakes.scores)),
-            "attributes": tf.reduce_mean([self._misread(logits, samples) for logits in readings], 0),
+            "attributes": tf.reduce_mean([self._attribute_loss(logits, samples) for logits in readings], 0),
             "distance": _per_sample(tf.abs(samples["edited"] - anchors)),
             "self": _per_sample(tf.abs(samples["rebuilt"] - samples["given"])),
         }
 
-    def _judge_reals(self, reals: tf.Tensor, samples: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+    def _score_reals(self, reals: tf.Tensor, samples: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
         """The discriminator's cost [N], and its scores."""
         labels = samples["partner_labels"]
         if self.design.networks == "quick":
-            scores, _, readout = self.discriminator(reals, labels)
-            return tf.nn.softplus(-scores) + tf.reduce_sum(losses.label_costs(readout, labels), 1), scores
+            scores, _, auxiliary = self.discriminator(reals, labels)
+            return tf.nn.softplus(-scores) + tf.reduce_sum(losses.label_costs(auxiliary, labels), 1), scores
         # With no head that reads the labels, only reals with wrong ones make it heed them.
         both = self.discriminator(tf.concat([reals, reals], 0), tf.concat([labels, samples["labels"]], 0))
         scores, mislabelled = tf.split(both.scores, 2)
         return _per_sample(tf.nn.softplus(-scores) + tf.nn.softplus(mislabelled) / 2), scores
 
-    def _misread(self, logits: tf.Tensor, samples: Tensors) -> tf.Tensor:
+    def _attribute_loss(self, logits: tf.Tensor, samples: Tensors) -> tf.Tensor:
         """[N]. A changed attribute must read as asked. The others must read as they did, which their labels may not,
         except where that cannot be: hair that is no longer black has some other colour, and if no real partner has
         both the beard asked for and the face's gender, one of the two must give."""
@@ -117,11 +123,11 @@ class EditingObjective:
 
     def _read(self, images: tf.Tensor, batch: Tensors) -> tf.Tensor:
         """Shifted and noisy, so that the reader cannot learn its pictures by heart, or be fooled by faint patterns."""
-        side = self.design.reader_side
-        shifted = augment.shift(fit_images(images, side, side, images.shape[-1]), batch["offsets"])
+        resolution = self.design.reader_resolution
+        shifted = augment.shift(fit_images(images, resolution, resolution, images.shape[-1]), batch["offsets"])
         return self.reader(shifted + batch["noise"])
 
     def _shown(self, images: tf.Tensor, batch: Tensors, role: augment.Role) -> tf.Tensor:
         """Always shifted: the few pictures with a rare attribute come round often."""
-        images = augment.shift(images, batch["offsets"] * images.shape[1] / self.design.reader_side)
+        images = augment.shift(images, batch["offsets"] * images.shape[1] / self.design.reader_resolution)
         return self.augmenter.apply(role, images, batch)

@@ -8,16 +8,15 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf.core import storage
-from ivi_tf.core.config import Config
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.selection import choose_factors, choose_records, counterparts, label_table
+from ivi_tf.data.selection import counterparts, label_table
 from ivi_tf.data.stream import mirror
 from ivi_tf.models import sheets
 from ivi_tf.models.editor import Editor
 from ivi_tf.models.editor_design import Design
 from ivi_tf.models.flips import attribute_sheet
-from ivi_tf.networks.layout import Layout
 from ivi_tf.tasks.editor.objective import EditingObjective
+from ivi_tf.tasks.editor.settings import EditorConfig
 from ivi_tf.training import augment
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
@@ -30,14 +29,13 @@ NOISE = (-0.05, 0.2)  # The range of the reader's. Below zero there is none, as 
 
 
 class EditorTask(Task):
-    def __init__(self, config: Config, dataset: Dataset, policy: str) -> None:
-        super().__init__(config, dataset)
-        self.factors, editing = choose_factors(config.data.factors, dataset), config.editing
-        layout = Layout(config.networks, dataset.channels, self.factors)
-        self.design = Design(layout, editing.networks, editing.width, config.recogniser.width, editing.exclusive)
-        self.records = choose_records(config, dataset, self.factors)
-        self.table = label_table(self.factors, dataset)
-        self.counterparts = counterparts(dataset) if editing.pair_weight else None
+    def __init__(
+        self, config: EditorConfig, dataset: Dataset, records: np.ndarray, design: Design, policy: str
+    ) -> None:
+        super().__init__(config, dataset, records, design.layout.resolution)
+        self.loss, self.editing, self.design = config.loss, config.editing, design
+        self.table = label_table(design.layout.factors, dataset)
+        self.counterparts = counterparts(dataset) if self.editing.pair_weight else None
         # For each attribute, the records without it and then those with it.
         self.sorted = self.records[np.argsort(self.table[self.records].T, 1, kind="stable")]
         self.without = (self.table[self.records] == 0).sum(0)
@@ -47,38 +45,40 @@ class EditorTask(Task):
             "G": self.design.generator(rng, policy),
             "R": self.design.reader(rng, policy),
         }
-        if config.start_from:
-            take_over(Path(config.start_from), self.networks)
-        self.averages = {"G": self.design.generator(None), "R": self.design.reader(None)}
+        self.emas = {"G": self.design.generator(None), "R": self.design.reader(None)}
         self.optimizers = [
-            Adam(name, network, momentum, self.averages.get(name))
+            Adam(name, network, momentum, self.emas.get(name))
             for (name, network), momentum in zip(self.networks.items(), (0.0, 0.5, 0.9), strict=True)
         ]
         self.augmenter = augment.Augmenter(config.data.augment)
+
+    def copy_weights(self, model: Path) -> None:
+        take_over(model, self.networks)
 
     def state(self) -> dict[str, tf.Variable]:
         return super().state() | self.augmenter.state()
 
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        count, editing, labels = len(records), self.config.editing, self.table[records]
+        count, editing, labels = len(records), self.editing, self.table[records]
         flips = rng.integers(1, editing.most_changes + 1, count)
         path = self.design.attributes.draw_path(labels, flips, editing.stages, rng)
         if self.counterparts is None:
             partners = np.stack([self._partners(labels, wanted, rng) for wanted in path.swapaxes(0, 1)], 1)
         else:
             partners = self.counterparts[records, None]
-        side, read_side = self.design.layout.resolution, self.design.reader_side
-        loudness = rng.uniform(*NOISE, (count, 1, 1, 1)).clip(0).astype(np.float32)
+        resolution, read_resolution = self.design.layout.resolution, self.design.reader_resolution
+        noise_level = rng.uniform(*NOISE, (count, 1, 1, 1)).clip(0).astype(np.float32)
         batch = {
             "labels": labels,
             "path": path,
             # In logits. An edit that only just convinces our reader would not convince another, least of all of
             # something rare. More than this, and a smile becomes a grimace.
             "margins": -np.log(self._having(path).clip(1) / len(self.records), dtype=np.float32).clip(-MOST_MARGIN),
-            "partners": np.stack([mirror(self.dataset.images(each, side), mirrored) for each in partners.T], 1),
+            "partners": np.stack([mirror(self.dataset.images(each, resolution), mirrored) for each in partners.T], 1),
             "partner_labels": self.table[partners],
-            "offsets": augment.draw_offsets(count, read_side, rng),
-            "noise": loudness * rng.standard_normal((count, read_side, read_side, self.dataset.channels), np.float32),
+            "offsets": augment.draw_offsets(count, read_resolution, rng),
+            "noise": noise_level
+            * rng.standard_normal((count, read_resolution, read_resolution, self.dataset.channels), np.float32),
         }
         return batch | self.augmenter.draw("real", count, rng) | self.augmenter.draw("fake", count, rng)
 
@@ -100,12 +100,15 @@ class EditorTask(Task):
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
         for_d = self.optimizers[0]
-        objective = EditingObjective(self.config, self.design, self.networks, self.augmenter, for_d.loss_scale)
+        objective = EditingObjective(
+            self.loss, self.editing, self.design, self.networks, self.augmenter, for_d.loss_scale
+        )
         update = Phase(self.optimizers, objective.for_all, partial(self.augmenter.steer, stage.batch))
-        return [update, *self.lazy_penalty(for_d, objective.r1)]
+        penalty = Phase([for_d], objective.r1, interval=self.loss.penalty_interval)
+        return [update, penalty] if self.loss.penalty == "r1" else [update]
 
     def save_model(self, folder: Path, moment: Moment) -> None:
-        networks = self.networks | self.averages
+        networks = self.networks | self.emas
         arrays = {key: array for name, network in networks.items() for key, array in network.arrays(name).items()}
         storage.write(folder, "editor", {"design": self.design.to_json(), "provenance": self.provenance()}, arrays)
 

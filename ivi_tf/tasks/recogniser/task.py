@@ -8,12 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf.core import storage
-from ivi_tf.core.config import Config
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.data.selection import as_seen, paired_records
+from ivi_tf.data.selection import as_seen
 from ivi_tf.data.stream import mirror
 from ivi_tf.networks.layers import from_bytes
 from ivi_tf.networks.recogniser import RecogniserNetwork
+from ivi_tf.tasks.recogniser.settings import RecogniserConfig
 from ivi_tf.training.augment import draw_offsets, shift
 from ivi_tf.training.losses import classification, label_costs
 from ivi_tf.training.optimizer import Adam
@@ -27,14 +27,17 @@ COSINE_SCALE = 12.0
 class _RecogniserTask(Task):
     columns: dict[str, list[float] | None]
 
-    def __init__(self, config: Config, dataset: Dataset, policy: str, outputs: int) -> None:
-        super().__init__(config, dataset)
+    def __init__(
+        self, config: RecogniserConfig, dataset: Dataset, records: np.ndarray, policy: str, outputs: int
+    ) -> None:
+        super().__init__(config, dataset, records, config.networks.resolution)
         self.shape: dict[str, Any] = {"resolution": config.networks.resolution, "channels": dataset.channels}
         self.shape |= {"width": config.recogniser.width, "outputs": outputs}
         self.network = RecogniserNetwork(**self.shape, rng=np.random.default_rng([config.seed, 3]), dtype=policy)
-        if config.start_from:
-            take_over(Path(config.start_from), {"R": self.network})
         self.optimizers = [Adam("R", self.network, beta1=0.9)]
+
+    def copy_weights(self, model: Path) -> None:
+        take_over(model, {"R": self.network})
 
     def outputs(self, images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
         return self.network(shift(from_bytes(images), offsets))
@@ -48,9 +51,9 @@ class EmbedderTask(_RecogniserTask):
     """Each picture must pick out another of the same person among the batch's. With a few pictures of each of many
     people, this learns far sooner than a classifier with a class per person."""
 
-    def __init__(self, config: Config, dataset: Dataset, policy: str) -> None:
-        super().__init__(config, dataset, policy, config.recogniser.embedding_size)
-        self.columns, self.records = {}, paired_records(dataset)
+    def __init__(self, config: RecogniserConfig, dataset: Dataset, records: np.ndarray, policy: str) -> None:
+        super().__init__(config, dataset, records, policy, config.recogniser.embedding_size)
+        self.columns, self.records = {}(dataset)
         self.identities = np.asarray(dataset.identities)
         self.people = self.identities[self.records]
 
@@ -59,11 +62,11 @@ class EmbedderTask(_RecogniserTask):
         first, last = np.searchsorted(self.people, people), np.searchsorted(self.people, people, "right") - 1
         partners = self.records[rng.integers(first, last)]
         partners = np.where(partners == records, self.records[last], partners)
-        images = self.dataset.images(partners, self.shape["resolution"])
-        images = mirror(images, (rng.random(len(records)) < 0.5) & self.config.data.mirror)
+        images = self.dataset.images(partners, self.resolution)
+        images = mirror(images, (rng.random(len(records)) < 0.5) & self.mirror)
         offsets = {
-            "offsets": draw_offsets(len(records), self.shape["resolution"], rng),
-            "partner_offsets": draw_offsets(len(records), self.shape["resolution"], rng),
+            "offsets": draw_offsets(len(records), self.resolution, rng),
+            "partner_offsets": draw_offsets(len(records), self.resolution, rng),
         }
         return {"partners": images, "people": people, **offsets}
 
@@ -85,8 +88,8 @@ class EmbedderTask(_RecogniserTask):
 class PredictorTask(_RecogniserTask):
     """Learns labels and measured columns, each from the pictures that have it."""
 
-    def __init__(self, config: Config, dataset: Dataset, policy: str) -> None:
-        super().__init__(config, dataset, policy, len(config.recogniser.columns))
+    def __init__(self, config: RecogniserConfig, dataset: Dataset, records: np.ndarray, policy: str) -> None:
+        super().__init__(config, dataset, records, policy, len(config.recogniser.columns))
         self.columns = {}
         for name in config.recogniser.columns:
             values = dataset.column(name)
@@ -94,16 +97,12 @@ class PredictorTask(_RecogniserTask):
                 None if name in dataset.columns else [float(np.nanmean(values)), float(np.nanstd(values))]
             )
         self.table = np.stack([dataset.column(name) for name in self.columns], 1)
-        known = ~np.isnan(self.table[dataset.training_indices])
-        # Pictures with a column that few have are repeated, until they are about a third of an epoch.
-        repeats = (known * 0.5 / known.mean(0).clip(1e-9)).max(1)
-        self.records = np.repeat(dataset.training_indices, np.ceil(repeats).astype(int))
 
     def draw(self, records: np.ndarray, mirrored: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         mean, deviation = np.array([spread or (0, 1) for spread in self.columns.values()], np.float32).T
         targets = (as_seen(self.table[records], list(self.columns), mirrored) - mean) / deviation.clip(1e-9)
         known = ~np.isnan(targets)
-        offsets = draw_offsets(len(records), self.shape["resolution"], rng)
+        offsets = draw_offsets(len(records), self.resolution, rng)
         return {"offsets": offsets, "targets": np.nan_to_num(targets), "known": known.astype(np.float32)}
 
     def phases(self, stage: Stage) -> Sequence[Phase]:
