@@ -6,6 +6,7 @@ from tiny import tiny_config
 
 from ivi_tf.data.sources.rendered import create_rendered
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # Tests are offline. `huggingface_hub` reads this when it is first imported.
 # The order of a sum depends on the threads, and tests compare runs in this process with runs in others.
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 

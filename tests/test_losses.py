@@ -24,7 +24,9 @@ def test_penalty_of_a_linear_critic():
 def test_a_zero_gradient_gives_no_nan():
     slope = tf.Variable(0.0)
     with tf.GradientTape() as tape:
-        penalty = losses.gradient_penalty(losses.squared_gradient_norms(lambda x: slope * x, tf.ones([1, 2, 2, 1]), 1.0), 1.0)
+        penalty = losses.gradient_penalty(
+            losses.squared_gradient_norms(lambda x: slope * x, tf.ones([1, 2, 2, 1]), 1.0), 1.0
+        )
     assert (float(penalty), float(tape.gradient(penalty, slope))) == (1, 0)
 
 

@@ -11,9 +11,9 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from ivi_tf.core import storage
-from ivi_tf.core.errors import UserError, unknown
-from ivi_tf.core.factors import assemble_rho, draw_rho, respell
-from ivi_tf.models.scales import Quantity, read_scales, to_parameters
+from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import draw_rho
+from ivi_tf.models.controls import Controls
 from ivi_tf.networks.architectures import architecture
 from ivi_tf.networks.layers import Network, enlarge, restore, to_bytes
 from ivi_tf.networks.layout import Layout
@@ -34,7 +34,7 @@ def truncate(latents: np.ndarray, truncation: float) -> np.ndarray:
     return latents * np.float32(truncation)
 
 
-class Model:
+class Model(Controls):
     """Makes pictures from seeds and factors. It computes in float32, whatever it was trained in."""
 
     def __init__(self, path: str | Path) -> None:
@@ -46,7 +46,7 @@ class Model:
             self.layout = Layout.from_json(self.description["layout"])
             self.architecture = architecture(self.layout.networks.architecture)
         self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
-        self.scales = read_scales(self.folder)
+        super().__init__(self.folder, self.factors)
         self.generator = self.network("G")
         # Four million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
         widest = max(size**2 * self.layout.width(size) for size in self.layout.resolutions)
@@ -62,15 +62,6 @@ class Model:
                 lambda: self.architecture.builders[prefix](self.layout, None, "float32"), self._arrays, prefix
             )
 
-    @property
-    def quantities(self) -> dict[str, Quantity]:
-        """What can be set in real units, once the model is calibrated."""
-        return {quantity.name: quantity for scale in self.scales for quantity in scale.quantities}
-
-    @property
-    def settable(self) -> list[str]:
-        return [*(factor.name for factor in self.factors), *self.quantities]
-
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the generator's weights."""
@@ -80,29 +71,11 @@ class Model:
         """uint8 [N, H, W, C], a picture per seed.
 
         A factor's value is one vector for all the pictures, or a row for each. One that is left out is zero.
-        A calibrated quantity, such as yaw=20, is one number for all or one for each.
+        A slider, such as turn=-1, or a calibrated quantity, such as yaw=20, is one number for all or one for each.
         `truncation` scales the latents: below 1, people are more typical and less varied.
         """
         latents = self.latents(seeds, truncation)
         return self.render(latents, self.rho(factors, len(latents)))
-
-    def rho(self, values: Mapping[str, ArrayLike], count: int) -> np.ndarray:
-        """[count, P]: every factor's parameters, from values of factors and of calibrated quantities."""
-        known = self.settable
-        values = {respell(name, known): value for name, value in values.items()}
-        for name in values:
-            if name not in known:
-                hint = " Real units, such as yaw, come from `ivi calibrate`." if known and not self.scales else ""
-                raise UserError(f"{unknown('factor', name, known)}{hint}")
-        return assemble_rho(self.factors, to_parameters(self.scales, values, count), count)
-
-    def overlay(self, values: Mapping[str, ArrayLike], changes: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
-        """`values` with `changes` on top. A factor and its calibrated quantities replace each other."""
-        replaced = set(changes)
-        for scale in self.scales:
-            names = {quantity.name for quantity in scale.quantities}
-            replaced |= names if scale.factor in changes else {scale.factor} if names & set(changes) else set()
-        return {name: value for name, value in values.items() if name not in replaced} | dict(changes)
 
     def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
         """[N, Z]: the latent that each seed stands for."""

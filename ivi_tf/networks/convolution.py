@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 # "up" and "down" are NVIDIA's fused layers: nearest-neighbour enlargement and then a 3x3 convolution, or a 3x3
-# convolution and then the mean of 2x2 pixels. "transpose" and "stride" double or halve the resolution with the bare kernel.
+# convolution and then the mean of 2x2 pixels. "transpose" and "stride" change the resolution with the bare kernel.
 Resample = Literal["up", "down", "transpose", "stride"] | None
 ENLARGING = ("up", "transpose")  # Their kernels are [size, size, outputs, inputs].
 

@@ -1,16 +1,15 @@
 """Keeping a run on a CPU within the machine's memory. A GPU reports its own lack; the kernel kills without a word."""
 
 import os
-from pathlib import Path
 
 import psutil
 
+from ivi_tf.core import limits
 from ivi_tf.core.config import Schedule, look_up
 from ivi_tf.core.errors import UserError
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.plan import Cost
 
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 BESIDE_TENSORS = 0.7e9  # Python and TensorFlow themselves.
 # Bytes, well under the least that we have measured, so that no run that would fit is refused.
 PER_WEIGHT, PER_ACTIVATION = 16, 24
@@ -18,9 +17,9 @@ PER_WEIGHT, PER_ACTIVATION = 16, 24
 
 def room() -> float:
     """The bytes that this process may hold."""
-    free = psutil.virtual_memory().available + psutil.swap_memory().free + psutil.Process().memory_info().rss
-    limits = [file.read_text().strip() for file in _CONTAINER_LIMITS if file.exists()]
-    return min([free, *(int(limit) for limit in limits if limit.isdecimal())])
+    swap = psutil.swap_memory().free
+    free = psutil.virtual_memory().available + swap + psutil.Process().memory_info().rss
+    return min(free, limits.memory() + swap)
 
 
 def limit_tensors() -> None:

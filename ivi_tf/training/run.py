@@ -16,7 +16,7 @@ from ivi_tf import __version__
 from ivi_tf.core import migrations, storage
 from ivi_tf.core.config import AnyConfig, Config, flatten, override, to_json
 from ivi_tf.core.errors import UserError, naming
-from ivi_tf.core.files import claim, remove, write_json
+from ivi_tf.core.files import check_own_folder, claim, remove, write_json
 
 KEPT_CHECKPOINTS = 2  # The older one stands in if the newest is damaged.
 SUPERSEDED = "superseded"  # Within snapshots/: the models of steps that the run has since taken again differently.
@@ -64,11 +64,7 @@ class Run:
 
     def has_begun(self) -> bool:
         """Whether the folder holds work that must be kept. Raises UserError if it holds anything but a run."""
-        if not self.description.exists():
-            if self.folder.is_file() or any(not path.name.startswith(".") for path in self.folder.glob("*")):
-                raise UserError(f"{self.folder} holds something other than a run. Choose another --out.")
-            return False
-        self._described()
+        check_own_folder(self.folder, "a run", lambda _: self.description.exists() and bool(self._described()))
         runs = [self, *(Run(inner.parent) for inner in self.folder.glob(f"*/{self.description.name}"))]
         return bool(self.finished()) or any(run.has_checkpoint() or storage.snapshots(run.folder) for run in runs)
 

@@ -38,6 +38,8 @@ class BaseGanTask(Task):
         self.layout = replace(layout, auxiliary_size=pseudo_labels.size if pseudo_labels else 0)
         self.architecture, self.factors = architecture(layout.networks.architecture), layout.factors
         self.identity, self.embedder, self.pseudo_labels = config.identity, embedder, pseudo_labels
+        # The fixed networks that shaped these weights, which must not be used to judge them. A recipe adds its own.
+        self.loss_networks = {embedder.fingerprint} if embedder else set()
         self.table = label_table(self.factors, dataset)
         self.build(config, np.random.default_rng([config.seed, 3]), policy)
 
@@ -65,7 +67,10 @@ class BaseGanTask(Task):
         return inputs
 
     def provenance(self) -> dict[str, Any]:
-        return super().provenance() | {"identity_network": Path(self.identity.network).name}
+        return super().provenance() | {
+            "identity_network": Path(self.identity.network).name,
+            "loss_networks": sorted(self.loss_networks),
+        }
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         networks = self.stored_networks()

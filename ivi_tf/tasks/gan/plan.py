@@ -8,6 +8,7 @@ from ivi_tf.core import storage
 from ivi_tf.core.config import override
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import find, summarise
+from ivi_tf.core.files import read_description, write_json
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.selection import left_out, paired_records
 from ivi_tf.models.embedder import Embedder
@@ -22,7 +23,7 @@ from ivi_tf.tasks.recogniser.plan import require_people
 from ivi_tf.tasks.recogniser.settings import fitted_preset
 from ivi_tf.training.plan import Cost, Plan, Prerequisite
 
-IDENTITY, PSEUDO_LABELS = "identity", "axes.npz"  # In the run's folder.
+IDENTITY, PSEUDO_LABELS, ORIGIN = "identity", "axes.npz", "origin.json"  # In the run's folder.
 # What a model's weights mean depends on these, so a run that starts from one takes them over.
 _INHERITED = (
     *("architecture", "fmap_base", "fmap_max", "fmap_decay", "latent_size", "normalize_latents", "use_pixelnorm"),
@@ -118,6 +119,10 @@ class GanPlan(Plan[GanConfig]):
         return Prerequisite(IDENTITY, override(fitted, shared), identity.training_share)
 
     def prepare(self, folder: Path) -> None:
+        if self.config.start_from:  # That model may be gone by the time that this run is resumed.
+            parent = storage.read(self.config.start_from).description["provenance"]
+            names = parent.get("loss_networks", ["dlib"] if parent.get("identity_network") == "dlib" else [])
+            write_json(folder / ORIGIN, {"format": 1, "loss_networks": names})
         if self.uses_pseudo_labels:
             seed, mirror = self.config.seed, self.config.data.mirror
             pseudo_labels.write(folder / PSEUDO_LABELS, self.dataset, self.factors, self.records, seed, mirror)
@@ -129,4 +134,7 @@ class GanPlan(Plan[GanConfig]):
             embedder = Embedder(source, policy, self.dataset.annotations.framing)
         if self.uses_pseudo_labels:
             targets = pseudo_labels.PseudoLabels(folder / PSEUDO_LABELS, self.factors, len(self.dataset))
-        return self.task_class(self.config, self.dataset, self.records, self.layout, policy, embedder, targets)
+        task = self.task_class(self.config, self.dataset, self.records, self.layout, policy, embedder, targets)
+        if self.config.start_from and (folder / ORIGIN).exists():
+            task.loss_networks.update(read_description(folder / ORIGIN, 1)["loss_networks"])
+        return task

@@ -53,7 +53,7 @@ class EmbedderTask(_RecogniserTask):
 
     def __init__(self, config: RecogniserConfig, dataset: Dataset, records: np.ndarray, policy: str) -> None:
         super().__init__(config, dataset, records, policy, config.recogniser.embedding_size)
-        self.columns, self.records = {}(dataset)
+        self.columns = {}
         self.identities = np.asarray(dataset.identities)
         self.people = self.identities[self.records]
 
