@@ -84,7 +84,9 @@ def convolution_rate() -> float:
 def multiply_adds(resolution: int, fmap_base: int, fmap_max: int) -> int:
     """Of one image's pass through either network, as NVIDIA computes it. Our convolutions take fewer."""
     layout = Layout(Networks(resolution, fmap_base=fmap_base, fmap_max=fmap_max))
-    blocks = [s * s * layout.width(s) * (9 * layout.width(s) + 4 * layout.width(s // 2)) for s in layout.sides[1:]]
+    blocks = [
+        s * s * layout.width(s) * (9 * layout.width(s) + 4 * layout.width(s // 2)) for s in layout.resolutions[1:]
+    ]
     return sum(blocks) + 16 * 10 * layout.width(4) ** 2
 
 
