@@ -13,7 +13,8 @@ from control import print_table
 from step_speed import measure
 
 from ivi_tf.core.parallel import batches, parallel_map
-from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
+from ivi_tf.data.listing import SourceFile
+from ivi_tf.data.pictures import list_pictures, read_picture
 from ivi_tf.data.sources.from_pictures import create_from_images
 
 

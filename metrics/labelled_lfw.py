@@ -13,8 +13,9 @@ import numpy as np
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.labels.face_labels import CROPPED_HEAD, head_view, measure_heads, non_frontal
-from ivi_tf.data.pictures import as_picture, fit_square, list_pictures, read_picture, stack_pictures
+from ivi_tf.data.pictures import list_pictures, read_picture
 from ivi_tf.data.writer import Batch, write_dataset
+from ivi_tf.images.pixels import as_picture, fit_square, stack_pictures
 
 SIDE = 64
 CROP = (0.227, 0.222, 0.783, 0.778)  # Puts the eyes of a funnelled picture where CelebA's crop has them.

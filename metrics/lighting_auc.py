@@ -14,7 +14,8 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from ivi_tf.data.labels.face_labels import lighting_strength
-from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
+from ivi_tf.data.listing import SourceFile
+from ivi_tf.data.pictures import list_pictures, read_picture
 
 NEAR_DEGREES, FAR_DEGREES = 12, 35
 

@@ -10,7 +10,7 @@ from data_samples import create, noise, numbered_pictures, numbers_of, save, too
 from PIL import Image
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.data import pictures
+from ivi_tf.data import listing, pictures
 from ivi_tf.data.pictures import list_pictures, read_picture
 
 
@@ -77,8 +77,8 @@ def test_broken_pictures_are_named_and_labels_stay_in_line(tmp_path, capsys):
 def test_unlabelled_pictures_are_left_out_only_on_request(tmp_path):
     source, table = numbered_pictures(tmp_path / "in", 4), tmp_path / "labels.csv"
     table.write_text("file,Odd\np0,no\np1,\np3,yes\n")
-    with pytest.raises(SystemExit, match="line 3: Odd is empty"):
-        tool("create_from_images", tmp_path / "set", source, "--labels", table)
+    kept = create("create_from_images", tmp_path / "all", source, "--labels", table, "--shuffle", 0)
+    np.testing.assert_array_equal(kept.column("Odd"), [0, np.nan, np.nan, 1])
     dataset = create("create_from_images", tmp_path / "set", source, "--labels", table, "--skip_unlabelled")
     assert dict(zip(numbers_of(dataset), dataset.column("Odd"), strict=True)) == {0: 0, 3: 1}
 
@@ -102,7 +102,7 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "MAX_PIXELS", 99)
     with pytest.raises(UserError, match="10x10 is past the limit"):
         read_picture(save(tmp_path / "large.png", noise(10, 10)))
-    monkeypatch.setattr(pictures, "MAX_MEMBER_BYTES", 10**5)
+    monkeypatch.setattr(listing, "MAX_MEMBER_BYTES", 10**5)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.png", bytes(10**6))
     with pytest.raises(UserError, match="unpacks to"):
@@ -123,7 +123,7 @@ def test_folders_as_classes_identities_and_domains(tmp_path):
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
-        ([["00000/p1.png", 2], ["00000/p0.png", 0]], [[1, 0, 0], [0, 0, 1]]),
+        ([["00000/p1.png", 2], ["00000/p0.png", 0]], [[1, 0], [0, 1]]),
         ([["00000/p1.png", [1.0, 1.0]], ["00000/p0.png", [0.0, 1.0]]], [[0, 1], [1, 1]]),
         (None, [[], []]),
     ],

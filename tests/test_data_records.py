@@ -123,13 +123,13 @@ def test_a_changed_byte_is_caught_on_reading(tmp_path):
 
 def test_an_occupied_output_is_left_alone(tmp_path):
     source = numbered_pictures(tmp_path / "pictures", 2)
-    with pytest.raises(SystemExit, match="already holds something"):
+    with pytest.raises(SystemExit, match="not an empty folder"):
         tool("create_from_images", source, source)
     assert len(list(source.iterdir())) == 2
 
 
 def test_too_little_disk_is_refused_and_leaves_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(100))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "total free")(1000, 100))
     with pytest.raises(UserError, match="Free some space"):
         write(tmp_path / "set")
     assert not list(tmp_path.iterdir())

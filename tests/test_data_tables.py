@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.labels import tables
+from ivi_tf.data.labels import table_files
 from ivi_tf.data.labels.names import NameIndex
 from ivi_tf.data.labels.picture_labels import labels_from_file
 
@@ -18,7 +18,7 @@ NAMES = ("a.jpg", "sub/café.png", "007.jpg")
 
 def read(folder, text, names=NAMES):
     (folder / "labels.csv").write_bytes(text.encode())
-    return labels_from_file(folder / "labels.csv", NameIndex(names))[0]
+    return labels_from_file(folder / "labels.csv", NameIndex(names)).annotations
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,12 @@ def test_forms_of_one_table(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,Hat\na,1\ncafé,\n7,0", "line 3: Hat is empty"),
-        ("file,Hat,Cap\na,1,1\ncafé,1\n7,0,0", "line 3: Cap is empty"),
+        ("file,Hat\na,1\ncafé,\n7,1", "line 3: Hat is empty, in a column without a no"),
         ("file Hat Cap\na 1 1\ncafé 1\n7 0 0", "line 3: this row has 2 cells"),
         ("file,Hat\na,1\ncafé,0,5\n7,0", "line 3: this row has 3 cells"),
         ("file,Hat\na,yes\ncafé,no\n7,yse", "line 4: Hat is 'yse'"),
         ("file,Hat\na,1\ncafé,0\n7,-1", "line 3: .*both 0 and -1"),
         ("file,Hat\na,1\ncafé,0\n7,0\nA.jpg,0", "line 5: .*already has a row, on line 2"),
-        ("file,Hat\na,1\ncafe,0\n7,0", "no row for 1 .*sub/café.png.*'cafe' on line 3"),
         ("file;size\na;1,250\ncafé;3\n7;4", "line 2: .*decimals or thousands"),
         ("a.jpg,1\ncafé.png,0\n7,0", "line 1: there is no header"),
         ("file,Hat,hat\na,1,1\ncafé,0,1\n7,0,1", "line 1: .*'hat' 2 times"),
@@ -80,7 +78,7 @@ def test_classes_identities_partition_and_unknown_measurements(tmp_path):
 
 
 def test_size_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 10)
+    monkeypatch.setattr(table_files, "MAX_TABLE_BYTES", 10)
     with pytest.raises(UserError, match="past the limit"):
         read(tmp_path, "file,Hat\na,1\ncafé,0\n7,0")
 

@@ -22,7 +22,15 @@ _CREATOR_MODULES = {
 _SHARED_FLAGS: dict[str, dict[str, Any]] = {
     "shuffle": {"type": int, "choices": (0, 1), "default": 1, "help": "store in NVIDIA's shuffled order (default: 1)"},
     "skip_broken": {"action": "store_true", "help": "name the pictures that cannot be read, and carry on without them"},
-    "replace": {"action": "store_true", "help": "replace a column of the same name"},
+    "replace": {"action": "store_true", "help": "replace values that the data set has already"},
+    "pattern": {"help": "read labels from the pictures' names, such as '{age}_{gender}_*'"},
+    "threshold": {
+        "action": "append",
+        "default": [],
+        "dest": "thresholds",
+        "metavar": "RULE",
+        "help": "make a label from numbers, such as 'Old=age>50' or 'Turned=|pan|>15'; may be repeated",
+    },
 }
 
 
@@ -74,7 +82,7 @@ def _compare(flags: Namespace) -> None:
 def _attach_labels(flags: Namespace) -> None:
     from ivi_tf.data.labels.attach import attach_labels
 
-    attach_labels(_open(flags.dataset), flags.table, flags.replace)
+    attach_labels(_open(flags.dataset), flags.table, flags.replace, flags.pattern, flags.thresholds)
     _report(flags.dataset)
 
 
@@ -118,7 +126,7 @@ def _command(
 
 
 def _add_resolution(parser: ArgumentParser, default: int | None = None) -> None:
-    meaning = f"side of the images, a power of two (default: {default or 'that of the source'})"
+    meaning = f"width of the images, a power of two (default: {default or 'that of the source'})"
     parser.add_argument("--resolution", type=int, default=default, metavar="N", help=meaning)
 
 
@@ -127,8 +135,10 @@ def _add_creators(tools: _SubParsersAction) -> None:
         handler = partial(_create, _CREATOR_MODULES[name], name)
         return _command(tools, name, handler, f"make a data set from {origin}", *shared, out="new folder", **paths)
 
-    parser = creator("create_from_images", "your own pictures", "shuffle", "skip_broken", source="folder or zip")
-    parser.add_argument("--labels", type=Path, metavar="FILE", help="table of picture names and their labels")
+    shared = ("pattern", "threshold", "shuffle", "skip_broken")
+    parser = creator("create_from_images", "your own pictures", *shared, source="folder or zip")
+    parser.add_argument("--faces", action="store_true", help="find and align the faces, and label pose and lighting")
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="table or workbook of picture names and labels")
     parser.add_argument("--folders", choices=("classes", "identities"), help="what the subfolders' names stand for")
     parser.add_argument("--skip_unlabelled", action="store_true", help="leave out the pictures that lack a label")
     _add_resolution(parser)
@@ -171,7 +181,7 @@ def _add_creators(tools: _SubParsersAction) -> None:
     parser.add_argument("--random_seed", type=int, default=123, metavar="N", help="default: 123")
     creator("create_cifar10", "CIFAR-10", source="folder with data_batch_1 to data_batch_5")
     creator("create_cifar100", "CIFAR-100", source="folder with the file train")
-    creator("create_svhn", "SVHN", source="folder with train_1.pkl to train_3.pkl")
+    creator("create_svhn", "SVHN", source="train_32x32.mat or its folder; or NVIDIA's train_1.pkl to train_3.pkl")
     parser = creator("create_lsun", "an LSUN category", source="folder with data.mdb")
     parser.add_argument("--max_images", type=int, metavar="N", help="read only the first N entries")
     _add_resolution(parser, 256)
@@ -198,5 +208,6 @@ def add_commands(commands: _SubParsersAction) -> None:
     parser.add_argument("--no", type=Path, metavar="FOLDER", help="pictures that do not")
     parser.add_argument("--examples", type=Path, metavar="TABLE", help="instead: a table with COLUMN for some images")
     parser.add_argument("--sheet", type=Path, metavar="FILE", help="default: DATASET/least-certain.png")
-    tool("attach_labels", _attach_labels, "add a table's columns to a data set", "replace", table="label table")
+    parser = tool("attach_labels", _attach_labels, "add labels to a data set", "pattern", "threshold", "replace")
+    parser.add_argument("table", type=Path, nargs="?", metavar="TABLE", help="label table, for some images or all")
     tool("attach_celeba", _attach_celeba, "label NVIDIA's CelebA or CelebA-HQ records", source="folder of label files")

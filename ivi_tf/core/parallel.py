@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,15 +19,20 @@ Result = TypeVar("Result")
 
 _FEW_JOBS = 4  # These are done sooner than processes can start.
 _BATCH_PIXELS = 2**21
+_MOST_WINDOWS_WORKERS = 61  # Windows can wait for 63 things at once, and the pool needs two of its own.
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def batch_size(side: int) -> int:
-    """How many images of this side make one job."""
-    return min(max(_BATCH_PIXELS // side**2, 1), 128)
+def workers() -> int:
+    return min(cores(), _MOST_WINDOWS_WORKERS) if sys.platform == "win32" else cores()
+
+
+def batch_size(resolution: int) -> int:
+    """How many images of this resolution make one job."""
+    return min(max(_BATCH_PIXELS // resolution**2, 1), 128)
 
 
 def batches(items: Any, size: int) -> Iterator[Any]:
@@ -55,12 +61,12 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iter
         yield from map(function, chain(first, jobs))
         return
     # Spawned, because forking a process in which TensorFlow has started its threads can hang.
-    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers(), multiprocessing.get_context("spawn"), _follow_parent)
     pending: deque[Future[Result]] = deque()
     try:
         for job in chain(first, jobs):
             pending.append(pool.submit(function, job))
-            if len(pending) > 2 * cores():
+            if len(pending) > 2 * workers():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,15 +1,19 @@
 """A stored data set: NVIDIA's records and labels, with our side files where there are any."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from ivi_tf.core.errors import UserError, unknown
-from ivi_tf.data.annotations import NAMES, label_matrix, load_annotations, read_array
+from ivi_tf.core.files import claim
+from ivi_tf.data import side_files
+from ivi_tf.data.annotations import Annotations, label_matrix
 from ivi_tf.data.records import open_pyramid
+
+_LOCK_SECONDS = 60  # How long a change waits for another to finish.
 
 
 class Dataset:
@@ -25,7 +29,7 @@ class Dataset:
         self.resolution = max(self._files)
         self.channels = self._files[self.resolution].channels
 
-        self.annotations = load_annotations(self.path, len(self))
+        self.annotations = side_files.load_annotations(self.path, len(self))
         self.columns = tuple(self.annotations.labels)
         self.labels = label_matrix(self.annotations, len(self))
         # Views, so that the labels are held in memory once.
@@ -40,16 +44,19 @@ class Dataset:
     def __len__(self) -> int:
         return self._files[self.resolution].count
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @cached_property
     def names(self) -> list[str]:
         """Each image's source file; where none was recorded, the name that `extract` gives it."""
-        if (self.path / NAMES).exists():
-            return read_array(self.path / NAMES, len(self), 1).tolist()
+        if file := side_files.find(self.path, side_files.NAMES):
+            return side_files.read_array(file, len(self), 1).tolist()
         return [extracted_name(index) for index in range(len(self))]
 
     def column(self, name: str) -> np.ndarray:
-        """A label column or a measurement, float32 [N]."""
-        columns = self.measurements | self.annotations.labels
+        """A label column or a measurement, float32 [N], NaN where unknown."""
+        columns = self.annotations.columns
         if name in columns:
             return columns[name]
         if name in self.annotations.missing:
@@ -58,10 +65,12 @@ class Dataset:
 
     def images(self, indices: Sequence[int] | np.ndarray, resolution: int | None = None) -> np.ndarray:
         """uint8 [N, H, W, C], at the full resolution unless a lower one is given."""
-        side = resolution or self.resolution
-        if side not in self._files:
-            raise UserError(f"{self.path} has no {side} px images. Use a power of two from 4 to {self.resolution}.")
-        return self._files[side].read(np.asarray(indices).tolist())
+        resolution = resolution or self.resolution
+        if resolution not in self._files:
+            raise UserError(
+                f"{self.path} has no {resolution} px images. Use a power of two from 4 to {self.resolution}."
+            )
+        return self._files[resolution].read(np.asarray(indices).tolist())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -73,6 +82,19 @@ class Dataset:
             if part is not None:
                 digest.update(part.tobytes())
         return digest.hexdigest()[:16]
+
+
+def change_annotations(
+    path: Path, change: Callable[[Dataset], Annotations], names: Sequence[str] | None = None
+) -> None:
+    """The one way in which a data set changes: under a lock, from its latest state, and wholly or not at all."""
+    with claim(path, wait=_LOCK_SECONDS):
+        dataset = Dataset(path)
+        changed = change(dataset)
+        # Where every label was a factor, new ones are too. CelebA, with its 40 labels, keeps its six factors.
+        if dataset.factors and set(dataset.columns) == {factor.columns[0] for factor in dataset.factors}:
+            changed.record_factors([name for name in changed.labels if name not in dataset.columns])
+        side_files.replace_annotations(path, changed, len(dataset), names)
 
 
 def extracted_name(index: int) -> str:

@@ -14,6 +14,8 @@ def summary(dataset: Dataset) -> str:
         f"{len(dataset):,} {'grey' if dataset.channels == 1 else 'colour'} images of {dataset.resolution} px",
         f"{len(dataset.columns)} label columns",
     ]
+    if gaps := (~dataset.annotations.has_all_labels(len(dataset))).sum():
+        parts[-1] += f" (some unknown for {gaps:,} images)"
     if dataset.measurements:
         parts.append(f"{len(dataset.measurements)} measurements")
     if dataset.identities is not None:
@@ -23,15 +25,22 @@ def summary(dataset: Dataset) -> str:
     return f"{dataset.path}: {', '.join(parts)}."
 
 
+def _origin(dataset: Dataset, column: str) -> str:
+    modelled = dataset.model_labelled.get(column)
+    return f"   model-labelled for {modelled:,} images" if modelled else ""
+
+
 def _label_lines(dataset: Dataset) -> list[str]:
     lines = []
     for name in dataset.columns:
         values = dataset.column(name)
-        line = f"{name:<24}{np.count_nonzero(values):>10,} yes {np.mean(values != 0):>7.1%}"
-        if name in dataset.model_labelled:
-            line += f"   model-labelled for {dataset.model_labelled[name]:,} images"
-        if values.min() == values.max():
-            line += f"   {'always' if values[0] else 'never'} yes: nothing can be learnt from it"
+        known = values[np.isfinite(values)]
+        line = f"{name:<24}{np.count_nonzero(known):>10,} yes {np.count_nonzero(known) / max(1, len(known)):>7.1%}"
+        if len(known) < len(values):
+            line += f"   unknown for {len(values) - len(known):,} images"
+        line += _origin(dataset, name)
+        if len(np.unique(known)) < 2:
+            line += f"   {'always' if known.any() else 'never'} yes: nothing can be learnt from it"
         lines.append(line)
     return lines
 
@@ -39,16 +48,19 @@ def _label_lines(dataset: Dataset) -> list[str]:
 def _measurement_lines(dataset: Dataset) -> list[str]:
     return [
         f"{name:<24}{len(known):>10,} known   {known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}"
+        + _origin(dataset, name)
         for name, values in dataset.measurements.items()
         if len(known := values[np.isfinite(values)])
     ]
 
 
 def _correlation_lines(dataset: Dataset, columns: list[str]) -> list[str]:
-    varying = [name for name in columns if np.ptp(dataset.column(name))]
+    """Among the images for which all these labels are known."""
+    known = np.all([np.ones(len(dataset), bool), *(np.isfinite(dataset.column(name)) for name in columns)], axis=0)
+    varying = [name for name in columns if known.any() and np.ptp(dataset.column(name)[known])]
     if len(varying) < 2:
         return []
-    correlations = np.asarray(np.corrcoef([dataset.column(name) for name in varying], dtype=np.float32))
+    correlations = np.asarray(np.corrcoef([dataset.column(name)[known] for name in varying], dtype=np.float32))
     first, second = np.triu_indices(len(varying), 1)
     strongest = np.argsort(-np.abs(correlations[first, second]), kind="stable")[:_CORRELATIONS_SHOWN]
     pairs = zip(first[strongest], second[strongest], strict=True)
@@ -57,7 +69,7 @@ def _correlation_lines(dataset: Dataset, columns: list[str]) -> list[str]:
 
 def _factor_lines(dataset: Dataset, factors: list[Factor]) -> list[str]:
     """A factor that is never on alone cannot be told from its companions. Binary ones, like gender, have no "off"."""
-    on = {factor: (dataset.column(factor.columns[0]) != 0) != factor.negated for factor in factors}
+    on = {factor: np.abs(dataset.column(factor.columns[0]) - factor.negated) > 0 for factor in factors}
     others = sum(values.astype(np.int32) for factor, values in on.items() if factor.kind != "binary")
     lines = []
     for factor, values in on.items():

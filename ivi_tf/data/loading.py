@@ -1,5 +1,6 @@
 """Reading many picture files, some of which may be broken."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,18 +10,11 @@ import numpy as np
 from PIL import Image
 
 from ivi_tf.core.parallel import batches, parallel_map
-from ivi_tf.data.pictures import (
-    BrokenPictureError,
-    Openable,
-    SourceFile,
-    fit_square,
-    open_picture,
-    read_picture,
-    stack_pictures,
-    unless_skipping,
-)
+from ivi_tf.data.listing import SourceFile
+from ivi_tf.data.pictures import BrokenPictureError, Openable, open_picture, read_picture, unless_skipping
 from ivi_tf.data.records import RESOLUTIONS
 from ivi_tf.data.writer import Batch
+from ivi_tf.images.pixels import fit_square, stack_pictures
 
 Result = TypeVar("Result")
 
@@ -47,14 +41,31 @@ def read_each(
     return results, skipped
 
 
+def filled_resolution(lengths: Sequence[int]) -> int:
+    """The largest resolution that at least half of these squares fill."""
+    median = sorted(lengths)[len(lengths) // 2] if lengths else 0
+    return max((each for each in RESOLUTIONS if each <= median), default=RESOLUTIONS[0])
+
+
 def native_resolution(files: Sequence[SourceFile], across: int = 1) -> int:
     """The largest resolution that at least half of the pictures fill, when each holds `across` images in a row."""
     sides = []
     for file in files[:: len(files) // 1000 + 1]:
         with suppress(BrokenPictureError), open_picture(file) as picture:
             sides.append(min(picture.width // across, picture.height))
-    median = sorted(sides)[len(sides) // 2] if sides else 0
-    return max((side for side in RESOLUTIONS if side <= median), default=RESOLUTIONS[0])
+    return filled_resolution(sides)
+
+
+def note_further_frames(files: Sequence[SourceFile]) -> None:
+    """Say how many files are animations or stacks of pages, of which only the first picture is read."""
+    several = []
+    for file in files:
+        if file.name.lower().endswith((".gif", ".tif", ".tiff")):
+            with suppress(BrokenPictureError), open_picture(file) as picture:
+                several += [file] if getattr(picture, "is_animated", False) else []
+    if several:
+        message = f"{len(several):,} file(s) such as {several[0]} hold several frames or pages. Only the first is used."
+        logging.getLogger(__name__).warning(message)
 
 
 def load_squares(resolution: int, channels: int, skip_broken: bool, files: Sequence[Openable]) -> Batch:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ivi_tf.core.parallel import batches
-from ivi_tf.data.pictures import as_picture, fit_square, stack_pictures
+from ivi_tf.images.pixels import as_picture, fit_square, stack_pictures
 
 SIDE = 60  # Images of another size are resized to this.
 _CELL, _DIRECTIONS = 3, 12
@@ -69,22 +69,15 @@ def fit_ridge(inputs: np.ndarray, targets: np.ndarray) -> tuple[Ridge, np.ndarra
 
     Also returns the [N, K] predictions that each sample gets from the fit on all the others.
     """
-    count = len(inputs)
-    centre, mean = inputs.mean(0, dtype=np.float64), targets.mean(0, dtype=np.float64)
-    centred, wanted = inputs - centre, targets - mean
-    if count < inputs.shape[1]:
-        _, roots, rows = np.linalg.svd(centred, full_matrices=False)
-        variances, axes = roots**2, rows.T
-    else:
-        variances, axes = np.linalg.eigh(centred.T @ centred)
-    scores = centred @ axes
-    correlations = scores.T @ wanted
-    penalties = (variances.mean() + 1e-9) * np.logspace(-3, 3, 19)
-    gains = 1 / (variances + penalties[:, None])  # [P, F]
-    residuals = wanted - np.stack([scores @ (gain[:, None] * correlations) for gain in gains])  # [P, N, K]
-    # In a linear fit, leaving a sample out divides its residual by one minus its leverage.
-    residuals /= 1 - 1 / count - (gains @ np.square(scores, out=scores).T)[..., None]
-    best = np.square(residuals).mean(1).argmin(0)
-    weights = axes @ (gains[best].T * correlations)
-    held_out = targets - residuals[best, :, np.arange(len(best))].T
-    return Ridge(weights.astype(np.float32), (mean - centre @ weights).astype(np.float32)), held_out
+    from sklearn.linear_model import RidgeCV  # Late, because it takes a second and workers only predict.
+
+    inputs, targets = inputs.astype(np.float64), targets.astype(np.float64)
+    mean_eigenvalue = inputs.var(0).sum() * len(inputs) / min(inputs.shape)
+    penalties = (mean_eigenvalue + 1e-9) * np.logspace(-3, 3, 19)
+    # With a scoring function, `cv_results_` holds predictions and not errors. The default mode is 3.6 times slower.
+    search = RidgeCV(
+        penalties, scoring="neg_mean_squared_error", gcv_mode="svd", alpha_per_target=True, store_cv_results=True
+    ).fit(inputs, targets)
+    best, each = np.searchsorted(penalties, np.atleast_1d(search.alpha_)), np.arange(targets.shape[1])
+    weights = search.coef_.reshape(len(each), -1).T.astype(np.float32)
+    return Ridge(weights, np.atleast_1d(search.intercept_).astype(np.float32)), search.cv_results_[:, each, best]

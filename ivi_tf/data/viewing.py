@@ -10,36 +10,45 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_file, atomic_folder
+from ivi_tf.core.files import atomic_folder, check_replaceable, output_file
 from ivi_tf.core.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.dataset import Dataset, extracted_name
-from ivi_tf.data.pictures import as_picture
+from ivi_tf.images.pixels import as_picture
 
 SHEET_IMAGES = 48
-_ACROSS, _TILE, _CAPTION = 8, 128, 30
+_ACROSS, TILE, _CAPTION = 8, 128, 30
 
 
-def check_sheet_name(path: Path) -> None:
+def check_sheet(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UserError(f"{path} cannot hold a sheet of pictures. End its name in .png or .jpg.")
+    check_replaceable(path)
 
 
-def save_sheet(path: Path, dataset: Dataset, indices: Sequence[int], notes: Sequence[str]) -> None:
-    """A grid of images, each above its name and a note."""
-    check_sheet_name(path)
-    sheet = Image.new("RGB", (_ACROSS * _TILE, math.ceil(len(indices) / _ACROSS) * (_TILE + _CAPTION)), "white")
-    images = dataset.images(indices, min(dataset.resolution, _TILE))
-    for position, (index, image, note) in enumerate(zip(indices, images, notes, strict=True)):
-        tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), "white")
-        tile.paste(as_picture(image).resize((_TILE, _TILE), Image.Resampling.BICUBIC))
-        ImageDraw.Draw(tile).text((2, _TILE), f"{dataset.names[index][-22:]}\n{note}", "black")
+def save_tiles(path: Path, tiles: Sequence[tuple[Image.Image, str, str]]) -> None:
+    """A grid of square pictures, each above its name and a note."""
+    check_sheet(path)
+    sheet = Image.new("RGB", (_ACROSS * TILE, math.ceil(len(tiles) / _ACROSS) * (TILE + _CAPTION)), "white")
+    for position, (picture, name, note) in enumerate(tiles):
+        tile = Image.new("RGB", (TILE, TILE + _CAPTION), "white")
+        tile.paste(picture.resize((TILE, TILE), Image.Resampling.BICUBIC))
+        ImageDraw.Draw(tile).text((2, TILE), f"{name[-20:]}\n{note}", "black")
         sheet.paste(tile, (position % _ACROSS * tile.width, position // _ACROSS * tile.height))
-    with atomic_file(path) as partial_path:
+    with output_file(path) as partial_path:
         sheet.save(partial_path)
 
 
+def dataset_tiles(dataset: Dataset, indices: Sequence[int], notes: Sequence[str]) -> list[tuple[Image.Image, str, str]]:
+    images = dataset.images(indices, min(dataset.resolution, TILE))
+    return [(as_picture(image), dataset.names[i], note) for i, image, note in zip(indices, images, notes, strict=True)]
+
+
+def save_sheet(path: Path, dataset: Dataset, indices: Sequence[int], notes: Sequence[str]) -> None:
+    save_tiles(path, dataset_tiles(dataset, indices, notes))
+
+
 def _labels_on(dataset: Dataset, index: int) -> str:
-    return " ".join(name for name, value in zip(dataset.columns, dataset.labels[index], strict=True) if value)
+    return " ".join(name for name, value in zip(dataset.columns, dataset.labels[index], strict=True) if value > 0)
 
 
 def display(dataset: Dataset, out: Path | None = None) -> None:
@@ -97,6 +106,7 @@ def compare(first: Dataset, second: Dataset, ignore_labels: bool = False) -> str
     lines.append(f"Identical images: {images} / {total}")
     if not ignore_labels:
         if len(first.columns) == len(second.columns):
-            labels = (first.labels[:shared] == second.labels[:shared]).all(1).sum()
+            these, those = first.labels[:shared], second.labels[:shared]
+            labels = ((these == those) | (np.isnan(these) & np.isnan(those))).all(1).sum()
         lines.append(f"Identical labels: {labels} / {total}")
     return "\n".join(lines)

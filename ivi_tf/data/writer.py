@@ -1,7 +1,7 @@
 """The one way in which data sets are written."""
 
-import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ivi_tf.core import limits
 from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_folder, is_vacant
+from ivi_tf.core.files import atomic_folder, check_space, check_vacant
 from ivi_tf.core.parallel import batch_size, batches, parallel_map
-from ivi_tf.data.annotations import NAMES, Annotations, save_annotations
+from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.records import bytes_per_image, encode_pyramid, sides_up_to
+from ivi_tf.data.side_files import save_annotations
 
 MAX_IMAGES = 50_000_000
+LEFT_OUT = "left-out.txt"
+_REASONS_SHOWN = 10
 
 
 @dataclass
@@ -29,26 +33,39 @@ class Batch:
     measured: dict[str, np.ndarray] = field(default_factory=dict)  # New measurements of those n images.
 
 
+@dataclass(frozen=True)
+class Encoded:
+    """A batch whose images have become records, by resolution."""
+
+    item_count: int
+    records: dict[int, bytes]
+    skipped: dict[int, str]
+    measured: dict[str, np.ndarray]
+
+
+def encode(batch: Batch) -> Encoded:
+    return Encoded(len(batch.images) + len(batch.skipped), encode_pyramid(batch.images), batch.skipped, batch.measured)
+
+
 def stored_order(count: int, shuffle: bool = True) -> np.ndarray:
     """Record i holds source item `order[i]`. This is NVIDIA's shuffle, so our records line up with theirs."""
     return np.random.RandomState(123).permutation(count) if shuffle else np.arange(count)
 
 
-def check_output(out: Path, resolution: int | None = None, count: int | None = None) -> None:
-    """Refuse now what the writer would refuse only after the source has been read."""
+def check_output(out: Path, resolution: int | None = None, count: int | None = None, channels: int = 0) -> None:
+    """Refuse now what the writer would refuse only after reading the source. With all four, it checks the disk."""
     if resolution is not None:
         sides_up_to(resolution)
-    if count is not None and not 1 <= count <= MAX_IMAGES:
-        raise UserError(f"{out} cannot hold {count:,} images. Ask for 1 to {MAX_IMAGES:,}.")
-    if not is_vacant(out):
-        raise UserError(f"{out} already holds something. Choose another folder for the data set, or remove it first.")
+    if count is not None:
+        limits.check(f"The number of images for {out}", count, MAX_IMAGES)
+    check_vacant(out)
+    if resolution and count and channels:
+        remedy = "Free some space, choose another disk or lower the resolution."
+        check_space(out, count * bytes_per_image(channels, resolution), remedy)
 
 
-def _encode(load: Callable[[Any], Batch], items: Any) -> tuple[Batch, dict[int, bytes]]:
-    batch = load(items)
-    records = encode_pyramid(batch.images)
-    batch.images = batch.images[:0]  # The records hold them: do not send them back twice.
-    return batch, records
+def _load_and_encode(load: Callable[[Any], Batch], items: Any) -> Encoded:
+    return encode(load(items))
 
 
 def write_dataset(
@@ -60,52 +77,77 @@ def write_dataset(
     annotations: Annotations,
     names: Sequence[str] | None = None,
     finish: Callable[[Annotations], None] | None = None,
-) -> None:
-    """Write a data set that appears at `out` whole or not at all.
+    left_out: Sequence[str] = (),
+) -> dict[int, str]:
+    """As `write_batches`. `items` has a length and gives picklable slices, which `load` reads in other processes."""
+    check_output(out, resolution, len(items), channels)
+    encoded = parallel_map(partial(_load_and_encode, load), batches(items, batch_size(resolution)))
+    return write_batches(out, encoded, len(items), resolution, annotations, names, finish, left_out)
 
-    `items` has a length and gives picklable slices, which `load` turns into images in other processes.
+
+def write_batches(
+    out: Path,
+    encoded: Iterable[Encoded],
+    count: int | None,
+    resolution: int,
+    annotations: Annotations,
+    names: Sequence[str] | None = None,
+    finish: Callable[[Annotations], None] | None = None,
+    left_out: Sequence[str] = (),
+) -> dict[int, str]:
+    """Write a data set that appears at `out` whole or not at all. Returns why each skipped item has no image.
+
     `annotations` and `names` have a row per item, and lose the rows of skipped items.
-    `finish` may then change the annotations, which by then include what `load` measured.
+    `finish` may then change the annotations, which by then include what the batches measured.
+    `left_out` says what was left out before, and why. It is stored with the reasons for the skipped items.
     """
-    needed = len(items) * bytes_per_image(channels, resolution)
     name = out.resolve().name
     with atomic_folder(out) as folder:
-        if needed > (free := shutil.disk_usage(folder).free):
-            raise UserError(
-                f"{out} needs {needed / 1e9:.2f} GB, and its disk has {free / 1e9:.2f} GB free. "
-                "Free some space, choose another disk or lower the resolution."
-            )
         paths = {side: folder / f"{name}-r{side.bit_length() - 1:02}.tfrecords" for side in sides_up_to(resolution)}
-        size = batch_size(resolution)
-        kept, measured = _write_records(paths, parallel_map(partial(_encode, load), batches(items, size)), len(items))
+        count, skipped, measured = _write_records(paths, encoded, count)
+        kept = np.delete(np.arange(count), list(skipped))
+        reasons = [*left_out, *skipped.values()]
         if not len(kept):
-            raise UserError(f"No image is left to store, so {out} was not made. Check the pictures and labels.")
+            raise UserError("\n  ".join([f"No image is left to store, so {out} was not made.", *_by_cause(reasons)]))
         annotations = annotations.take(kept)
         annotations.measurements |= measured
         if finish:
             finish(annotations)
-        save_annotations(folder, name, annotations, len(kept))
-        if names is not None:
-            np.save(folder / NAMES, np.array(names, str)[kept])
+        save_annotations(folder, out, annotations, len(kept), None if names is None else [names[i] for i in kept])
+        if reasons:
+            lines = "".join(f"{reason}\n" for reason in sorted(reasons))
+            (folder / LEFT_OUT).write_text(lines, encoding="utf-8", errors="backslashreplace")
+    if reasons:
+        print(f"Left out {len(reasons):,} picture(s), which {out / LEFT_OUT} lists:", *_by_cause(reasons), sep="\n  ")
+    return skipped
+
+
+def _by_cause(reasons: Sequence[str]) -> list[str]:
+    """A few reasons in full; or of many, the count and an example of each cause, which follows the last colon."""
+    if len(reasons) <= _REASONS_SHOWN:
+        return list(reasons)
+    causes = defaultdict(list)
+    for reason in reasons:
+        causes[reason.rpartition(": ")[2]].append(reason)
+    commonest = sorted(causes.values(), key=len, reverse=True)[:_REASONS_SHOWN]
+    return [f"{len(same):,} such as {same[0]}" for same in commonest]
 
 
 def _write_records(
-    paths: dict[int, Path], encoded: Iterable[tuple[Batch, dict[int, bytes]]], count: int
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Returns the indices of the items that were stored, and their measurements."""
-    keep = np.ones(count, bool)
+    paths: Mapping[int, Path], encoded: Iterable[Encoded], expected: int | None
+) -> tuple[int, dict[int, str], dict[str, np.ndarray]]:
+    """Returns the number of items, why some were skipped, and the measurements of the others."""
+    count, skipped = 0, {}
     measured: dict[str, list[np.ndarray]] = {}
-    size = batch_size(max(paths))
     with ExitStack() as stack:
         files = {side: stack.enter_context(path.open("wb")) for side, path in paths.items()}
-        progress = stack.enter_context(tqdm(total=count, desc="Writing", unit=" images", disable=None, leave=False))
-        for number, (batch, records) in enumerate(encoded):
+        progress = stack.enter_context(tqdm(total=expected, desc="Writing", unit=" images", disable=None, leave=False))
+        for batch in encoded:
             for side, file in files.items():
-                file.write(records[side])
-            for position, reason in batch.skipped.items():
-                keep[number * size + position] = False
-                progress.write(f"Skipped: {reason}")
+                file.write(batch.records[side])
+            skipped |= {count + position: reason for position, reason in batch.skipped.items()}
             for column, values in batch.measured.items():
                 measured.setdefault(column, []).append(values)
-            progress.update(min(size, count - number * size))
-    return np.flatnonzero(keep), {column: np.concatenate(parts) for column, parts in measured.items()}
+            count += batch.item_count
+            progress.update(batch.item_count)
+    return count, skipped, {column: np.concatenate(parts) for column, parts in measured.items()}

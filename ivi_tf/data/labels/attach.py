@@ -1,15 +1,15 @@
 """Adding labels to a data set that exists. Its records are never touched."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_file
 from ivi_tf.core.parallel import batches
-from ivi_tf.data.annotations import NAMES, Annotations, save_annotations
-from ivi_tf.data.dataset import Dataset
+from ivi_tf.data import side_files
+from ivi_tf.data.annotations import Annotations
+from ivi_tf.data.dataset import Dataset, change_annotations
 from ivi_tf.data.labels.celeba_files import read_celeba_labels
 from ivi_tf.data.labels.face_labels import (
     CROPPED_HEAD,
@@ -19,40 +19,50 @@ from ivi_tf.data.labels.face_labels import (
     head_view,
     measure_heads,
 )
+from ivi_tf.data.labels.merging import with_rows
 from ivi_tf.data.labels.names import NameIndex
-from ivi_tf.data.labels.picture_labels import labels_from_file
-from ivi_tf.data.pictures import as_picture, list_files
+from ivi_tf.data.labels.picture_labels import labels_from_file, labels_from_pattern
+from ivi_tf.data.labels.thresholds import threshold_labels
+from ivi_tf.data.listing import list_files
 from ivi_tf.data.writer import stored_order
+from ivi_tf.images.pixels import as_picture
 
 _CELEBA_COUNT, _HQ_COUNT = 202_599, 30_000
 
 
-def check_new_columns(dataset: Dataset, columns: Iterable[str], replace: bool) -> None:
-    for name in columns:
-        if not replace and (name in dataset.columns or name in dataset.measurements):
-            raise UserError(f"{dataset.path} already has a column '{name}'. Use another name, or pass --replace.")
+def attach_labels(
+    dataset: Dataset,
+    table: Path | None = None,
+    replace: bool = False,
+    pattern: str | None = None,
+    thresholds: Sequence[str] = (),
+) -> None:
+    """Add what a table, a pattern in `Dataset.names` and thresholds say. Other images are left alone."""
+    if not (table or pattern or thresholds):
+        raise UserError("There is nothing to attach. Give a table, --pattern or --threshold.")
+
+    def change(latest: Dataset) -> Annotations:
+        annotations, names = latest.annotations, latest.names
+        if table:
+            annotations = with_rows(annotations, labels_from_file(table, NameIndex(names), annotations), names, replace)
+        if pattern:
+            annotations = with_rows(annotations, labels_from_pattern(pattern, names, annotations), names, replace)
+        return with_rows(annotations, threshold_labels(thresholds, annotations, len(names)), names, replace)
+
+    change_annotations(dataset.path, change)
 
 
-def add_annotations(dataset: Dataset, new: Annotations) -> None:
-    save_annotations(dataset.path, dataset.path.resolve().name, dataset.annotations.merged(new), len(dataset))
-
-
-def attach_labels(dataset: Dataset, table: Path, replace: bool = False) -> None:
-    """Add a table's columns. It names the images as `Dataset.names` does."""
-    new, labelled = labels_from_file(table, NameIndex(dataset.names), allow_gaps=True)
-    if new.labels and not labelled.all():
-        raise UserError(
-            f"{table} lacks a label for {(~labelled).sum():,} images, such as '{dataset.names[labelled.argmin()]}'. "
-            "Fill them in, or let `ivi dataset label` learn the rest from these."
-        )
-    check_new_columns(dataset, [*new.labels, *new.measurements], replace)
-    add_annotations(dataset, new)
+def _check_is_bare(dataset: Dataset) -> None:
+    known = dataset.annotations
+    if known.columns or known.identities is not None or known.is_test is not None:
+        raise UserError(f"{dataset.path} already has labels. To add more, use `ivi dataset attach_labels`.")
+    if side_files.find(dataset.path, side_files.NAMES):
+        raise UserError(f"{dataset.path} is not in the order of NVIDIA's tool. Use `ivi dataset attach_labels`.")
 
 
 def attach_celeba(dataset: Dataset, source: Path) -> None:
     """Label the records of NVIDIA's create_celeba or create_celebahq, whose order is known."""
-    if dataset.columns:
-        raise UserError(f"{dataset.path} already has labels. To add more, use `ivi dataset attach_labels`.")
+    _check_is_bare(dataset)
     if len(dataset) not in (_CELEBA_COUNT, _HQ_COUNT):
         raise UserError(
             f"{dataset.path} holds {len(dataset):,} images, and NVIDIA's CelebA has {_CELEBA_COUNT:,} and CelebA-HQ "
@@ -73,6 +83,9 @@ def attach_celeba(dataset: Dataset, source: Path) -> None:
     labels.annotations.measurements |= {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     labels.annotations.measurements["given_pose"] = labels.poses
     add_face_labels(labels.annotations, labels.poses_are_measured)
-    with atomic_file(dataset.path / NAMES) as path:
-        np.save(path, names)
-    add_annotations(dataset, labels.annotations)
+
+    def change(latest: Dataset) -> Annotations:
+        _check_is_bare(latest)
+        return labels.annotations
+
+    change_annotations(dataset.path, change, names)

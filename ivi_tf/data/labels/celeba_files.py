@@ -11,8 +11,8 @@ from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.labels.columns import Column
 from ivi_tf.data.labels.face_labels import ANGLES, pose_from_landmarks
 from ivi_tf.data.labels.names import NameIndex
-from ivi_tf.data.labels.tables import read_table
-from ivi_tf.data.pictures import SourceFile, without_ending
+from ivi_tf.data.labels.table_files import read_table
+from ivi_tf.data.listing import SourceFile, without_ending
 
 _MAPPINGS = ("CelebA-HQ-to-CelebA-mapping", "image_list")
 _ATTRIBUTES, _HQ_ATTRIBUTES = "list_attr_celeba", "CelebAMask-HQ-attribute-anno"
@@ -81,7 +81,7 @@ def read_celeba_labels(files: Sequence[SourceFile], names: Sequence[str], hq: bo
                 column.refuse(column.is_empty, "which is not read as no. Download the file again.")
                 annotations.labels[column.name] = column.yes_no() > 0
     for column in download.columns("identity_CelebA", ["identity"]):
-        annotations.identities = column.classes()[0]
+        annotations.identities, annotations.people = column.classes()
     for column in download.columns("list_eval_partition", ["partition"], complete=True):
         annotations.is_test = column.is_test()
 

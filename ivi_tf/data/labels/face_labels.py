@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from ivi_tf.data.annotations import Annotations
-from ivi_tf.data.pictures import fit_square
 from ivi_tf.data.regression import SIDE, Ridge, features, fit_ridge
+from ivi_tf.images.pixels import fit_square
 
 ANGLES = ("yaw", "pitch", "roll")
 # Pitch varies half as much as yaw. A tight limit on it leaves "frontal" faces level, so that the pose
@@ -87,6 +87,12 @@ def fit_pose_model(
     return model
 
 
+def add_lighting_label(annotations: Annotations) -> None:
+    strength = annotations.measurements["lighting_strength"]
+    annotations.labels["Non_Ambient"] = strength > np.median(strength)
+    annotations.model_labelled["Non_Ambient"] = len(strength)
+
+
 def add_face_labels(annotations: Annotations, poses_are_measured: bool) -> None:
     """Turn the working measurements `given_pose` and `estimated_pose`, and the lighting score, into labels."""
     poses = annotations.measurements.pop("given_pose")
@@ -96,8 +102,6 @@ def add_face_labels(annotations: Annotations, poses_are_measured: bool) -> None:
         annotations.labels["Non_Frontal"] = non_frontal(poses)
         if modelled := int(unknown.sum()) if poses_are_measured else len(poses):
             annotations.model_labelled["Non_Frontal"] = modelled
-    strength = annotations.measurements["lighting_strength"]
-    annotations.labels["Non_Ambient"] = strength > np.median(strength)
-    annotations.model_labelled["Non_Ambient"] = len(strength)
-    present = annotations.labels | annotations.measurements
+    add_lighting_label(annotations)
+    present = annotations.columns
     annotations.missing = {name: remedy for name, remedy in annotations.missing.items() if name not in present}

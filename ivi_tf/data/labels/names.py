@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from ivi_tf.data.pictures import without_ending
+from ivi_tf.data.listing import without_ending
 
 
 def fold(name: str) -> str:
@@ -46,3 +46,10 @@ class NameIndex:
                         return aliases[alias]
             tail, tables = tail.partition("/")[2], [self._whole]
         return ()
+
+
+def look_like_people(names: Sequence[str]) -> bool:
+    """Whether nearly all are written as "Ada Lovelace", "Ada_Lovelace" or "Lovelace, Ada" are."""
+    words = [name.replace("_", " ").split() for name in names]
+    alike = sum(2 <= len(each) <= 5 and all(w[0].isupper() for w in (each[0], each[-1])) for each in words)
+    return alike >= max(2, 0.8 * len(names))

@@ -1,5 +1,6 @@
 """Data sets from CelebA (Liu et al. 2015) and CelebA-HQ (Karras et al. 2018; Lee et al. 2020)."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,10 +21,12 @@ from ivi_tf.data.labels.face_labels import (
     head_view,
     measure_heads,
 )
+from ivi_tf.data.labels.folders import held_out_by_folders
+from ivi_tf.data.listing import SourceFile, is_picture, list_files
 from ivi_tf.data.loading import native_resolution, read_each
-from ivi_tf.data.pictures import SourceFile, fit_square, is_picture, list_files, stack_pictures
 from ivi_tf.data.regression import Ridge
 from ivi_tf.data.writer import Batch, check_output, stored_order, write_dataset
+from ivi_tf.images.pixels import fit_square, stack_pictures
 
 ALIGNED_SIZE = (178, 218)
 ALIGNED_CROP = (57, 25, 128)  # Top, left and length of what is kept by default.
@@ -64,6 +67,8 @@ def _write(out: Path, pictures: list[SourceFile], labels: CelebaLabels, loader: 
         heads = {job[i]: head for job, part in zip(jobs, parts, strict=True) for i, head in part.items()}
         return np.array(list(heads.values())), np.array(list(heads))
 
+    check_output(out, loader.resolution, len(pictures), channels=3)
+    labels.annotations.hold_out(held_out_by_folders(pictures))
     loader = replace(loader, pose_model=fit_pose_model(labels.poses, read_heads))
     labels.annotations.measurements["given_pose"] = labels.poses
     order = stored_order(len(pictures))
@@ -86,6 +91,8 @@ def _numbered_pictures(source: Path, files: list[SourceFile], folders: Sequence[
             return _numbered_pictures(source, list_files(archives[0].root / archives[0].name), ())
     if not numbered:
         raise UserError(f"{source} holds no numbered pictures. Give the folder of the download, with its images.")
+    if others := sum(is_picture(file.name) for file in files) - len(numbered):
+        logging.getLogger(__name__).info(f"Passed over {others:,} pictures that are not among the numbered faces.")
     numbered.sort(key=lambda file: int(file.stem))
     for first, second in pairwise(numbered):
         if int(first.stem) == int(second.stem):

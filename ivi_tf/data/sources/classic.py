@@ -11,18 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ivi_tf.core import safe_pickle
+from ivi_tf.core import limits, safe_pickle
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.annotations import Annotations, numbered_columns, one_hot
+from ivi_tf.data.listing import require_file
 from ivi_tf.data.writer import Batch, check_output, stored_order, write_dataset
 
 _MAX_IDX_BYTES = 2**30
-
-
-def _require(path: Path) -> Path:
-    if not path.is_file():
-        raise UserError(f"{path} does not exist. Give the folder of the download that holds {path.name}.")
-    return path
 
 
 def _write(out: Path, source: Path, images: np.ndarray, classes: np.ndarray, class_count: int) -> None:
@@ -35,7 +30,7 @@ def _write(out: Path, source: Path, images: np.ndarray, classes: np.ndarray, cla
 
 def _read_idx(path: Path, item_shape: tuple[int, ...]) -> np.ndarray:
     try:
-        with gzip.open(_require(path)) as file:
+        with gzip.open(require_file(path)) as file:
             _, count, *shape = struct.unpack(f">{2 + len(item_shape)}I", file.read(8 + 4 * len(item_shape)))
             size = count * math.prod(shape)
             if tuple(shape) != item_shape or not 0 < size <= _MAX_IDX_BYTES:
@@ -71,7 +66,8 @@ class _StackedDigits:
 
 
 def create_mnistrgb(out: Path, source: Path, num_images: int = 1_000_000, random_seed: int = 123) -> None:
-    check_output(out, count=num_images)
+    check_output(out, 32, num_images, channels=3)
+    limits.check_memory(f"Drawing {num_images:,} images", 40 * num_images, "Lower --num_images.")
     digits = _digits(source)
     draws = np.random.RandomState(random_seed % 2**32).randint(len(digits), size=(num_images, 3))
     write_dataset(out, _StackedDigits(digits, draws), Batch, 32, 3, Annotations())
@@ -81,7 +77,7 @@ def _convert_pickles(out: Path, source: Path, names: Sequence[str], keys: tuple[
     """`keys` find the 32 px CHW images and their classes in each pickle."""
     check_output(out)
     images, classes = [], []
-    for path in [_require(source / name) for name in names]:
+    for path in [require_file(source / name) for name in names]:
         content = safe_pickle.load(path)
         try:
             classes.append(np.asarray(content[keys[1]], np.int64).ravel())
@@ -100,5 +96,30 @@ def create_cifar100(out: Path, source: Path) -> None:
     _convert_pickles(out, source, ["train"], ("data", "fine_labels"), 100)
 
 
+def _read_svhn(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """A MATLAB file of X [32, 32, 3, N] and y [N, 1], in which the digit 0 is class 10."""
+    from scipy.io import loadmat, matlab, whosmat
+
+    try:
+        shapes = {name: (shape, kind) for name, shape, kind in whosmat(require_file(path))}
+        (*image_shape, count), kind = shapes["X"]
+        if (image_shape, kind, shapes["y"][0]) != ([32, 32, 3], "uint8", (count, 1)):
+            raise ValueError(f"it holds {shapes}")
+        limits.check_memory(f"Reading {path}", 3 * count * 32 * 32 * 3, "Use a machine with more.")
+        content = loadmat(path, variable_names=("X", "y"))
+    except UserError:
+        raise
+    except (LookupError, ValueError, TypeError, OSError, NotImplementedError, zlib.error, matlab.MatReadError) as error:
+        raise UserError(f"{path} is damaged or is not SVHN's train_32x32.mat ({error!r}). Download that.") from error
+    classes = content["y"].ravel()
+    return content["X"].transpose(3, 0, 1, 2), np.where(classes == 10, 0, classes)
+
+
 def create_svhn(out: Path, source: Path) -> None:
-    _convert_pickles(out, source, [f"train_{number}.pkl" for number in range(1, 4)], (0, 1), 10)
+    """From the official train_32x32.mat or its folder, or from the pickles that NVIDIA's tool reads."""
+    pickles = [f"train_{number}.pkl" for number in range(1, 4)]
+    if (source / pickles[0]).exists():
+        _convert_pickles(out, source, pickles, (0, 1), 10)
+        return
+    check_output(out)
+    _write(out, source, *_read_svhn(source if source.is_file() else source / "train_32x32.mat"), 10)

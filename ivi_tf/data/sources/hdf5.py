@@ -7,8 +7,9 @@ import h5py
 import numpy as np
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.annotations import Annotations, matrix_annotations, read_array
+from ivi_tf.data.annotations import Annotations, matrix_annotations
 from ivi_tf.data.records import RESOLUTIONS
+from ivi_tf.data.side_files import read_array
 from ivi_tf.data.writer import Batch, check_output, stored_order, write_dataset
 
 
@@ -38,7 +39,7 @@ def create_from_hdf5(out: Path, source: Path, shuffle: bool = True) -> None:
         )
     key = max(usable, key=lambda key: shapes[key][3])
     count, channels, side, _ = shapes[key]
-    check_output(out, count=count)
+    check_output(out, side, count, channels)
     order = stored_order(count, shuffle)
     labels = source.with_name(f"{source.stem}-labels.npy")
     annotations = matrix_annotations(read_array(labels, count, 2)[order]) if labels.exists() else Annotations()

@@ -3,10 +3,13 @@
 from functools import partial
 from pathlib import Path
 
+from ivi_tf.core import limits
 from ivi_tf.core.factors import FACE_FACTORS
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.rendering import Faces, draw_faces, render
 from ivi_tf.data.writer import Batch, check_output, write_dataset
+
+_BYTES_PER_FACE = 300  # Its labels and measurements, at the peak of drawing them.
 
 
 def _load(resolution: int, faces: Faces) -> Batch:
@@ -15,7 +18,8 @@ def _load(resolution: int, faces: Faces) -> Batch:
 
 def create_rendered(out: Path, resolution: int = 64, count: int = 10000) -> None:
     """The true values behind the labels become measurements, and the last tenth of the people the test partition."""
-    check_output(out, resolution, count)
+    check_output(out, resolution, count, channels=3)
+    limits.check_memory(f"Drawing {count:,} faces", count * _BYTES_PER_FACE, "Lower --count.")
     faces = draw_faces(count, seed=0)
     people = int(faces.identities.max()) + 1
     is_test = faces.identities >= people - people // 10
