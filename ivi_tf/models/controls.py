@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
+from scipy.optimize import lsq_linear
 
 from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError, unknown
-from ivi_tf.core.factors import Factor, assemble_rho, factor_name, find, respell
+from ivi_tf.core.factors import Factor, assemble_rho, factor_name, find, mask, respell, split
 from ivi_tf.models.scales import Quantity, read_calibration
 from ivi_tf.models.sliders import LONGEST_NAME, Slider, names_barred, read_sliders, write_sliders
+
+_READING_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,15 @@ class Controls:
         """Factor by factor, one for each slider, and for each quantity that no slider stands for."""
         dials = []
         for factor in self.factors:
-            left = {name: each for name, each in self.quantities.items() if self.factor_of(name) == factor.name}
-            for slider in self.sliders.values():
-                if slider.factor == factor.name:
-                    quantity = left.pop(slider.quantity, None)
-                    if quantity or slider.name not in self.quantities:
-                        dials.append(_dial(factor.name, slider, quantity))
-            dials += [_dial(factor.name, None, quantity) for quantity in left.values()]
+            quantities = {name: each for name, each in self.quantities.items() if self.factor_of(name) == factor.name}
+            sliders = [slider for slider in self.sliders.values() if slider.factor == factor.name]
+            apart = [each for name, each in quantities.items() if name not in [slider.quantity for slider in sliders]]
+            dials += [_dial(factor.name, None, quantity) for quantity in apart]
+            for slider in sliders:
+                # Sliders that were not found together with the quantities would move those unseen.
+                is_wanted = not apart or (slider.renamed and factor.size > 1)
+                if slider.quantity in quantities or (is_wanted and slider.name not in self.quantities):
+                    dials.append(_dial(factor.name, slider, quantities.get(slider.quantity)))
         return dials
 
     def factor_of(self, name: str) -> str:
@@ -137,6 +142,60 @@ class Controls:
             for name, value in values.items()
             if not any(self._clash(self.meaning(name, value), each) for each in changed)
         } | dict(changes)
+
+    def read_dials(self, rho: ArrayLike) -> dict[str, float]:
+        """The inverse of `rho`: from one picture's parameters [P], the value that each of `dials` stands at.
+
+        Where the dials cannot reach the parameters, these are the nearest values within their ranges.
+        """
+        found, dials = {}, self.dials
+        parts = split(np.reshape(rho, (1, -1)), [factor.size for factor in self.factors])
+        for factor, part in zip(self.factors, parts, strict=True):
+            found |= self._nearest(factor, [dial for dial in dials if dial.factor == factor.name], part[0])
+        return found
+
+    def _nearest(self, factor: Factor, dials: Sequence[Dial], parameters: np.ndarray) -> dict[str, float]:
+        names, places = [dial.name for dial in dials], mask(self.factors, [factor.name]) > 0
+        if factor.kind == "unit":  # It is on in every direction, each of which is another kind, such as of glasses.
+            return dict.fromkeys(names, min(float(np.linalg.norm(parameters)), 1.0))
+        low, high, values = np.array([(dial.low, dial.high, dial.neutral) for dial in dials], float).reshape(-1, 3).T
+        # Gauss-Newton steps, with the slopes from a step towards the middle of each range.
+        for _ in range(_READING_STEPS if dials and parameters.any() else 0):
+            steps = (high - low) * np.where(2 * values > low + high, -1e-3, 1e-3)
+            tried = values + np.vstack([np.zeros(len(dials)), np.diag(steps)])
+            here, *near = self.rho(dict(zip(names, tried.T[:, :, None], strict=True)), len(tried))[:, places]
+            slopes = (np.array(near) - here).T / steps
+            change = lsq_linear(slopes, parameters - here, (low - values, high - values), "bvls").x
+            values = np.clip(values + change, low, high)
+            if (np.abs(change) < np.abs(steps) / 10).all():
+                break
+        return dict(zip(names, values.tolist(), strict=True))
+
+    def describe_controls(self) -> str:
+        """What can be set, and what was refused, as `ivi sliders` prints it."""
+        spans = {
+            name: f"{each.low:g} ({each.ends[0]}) to {each.high:g} ({each.ends[1]})"
+            for name, each in self.sliders.items()
+            if name not in self.quantities
+        }
+        sections = {
+            "Sliders, as in --set NAME=1:": {
+                name: span for name, span in spans.items() if not self.sliders[name].minor
+            },
+            "Real units:": {name: each.description for name, each in self.quantities.items()},
+            "No units for:": self.refused,
+            "Minor sliders:": {name: span for name, span in spans.items() if self.sliders[name].minor},
+            "Raw parameters:": {
+                each.name: ",".join("X" * min(each.size, 9)) + ",..." * (each.size > 9) for each in self.factors
+            },
+        }
+        width = max((len(name) for rows in sections.values() for name in rows), default=0)
+        lines = [
+            "\n  ".join([title, *(f"{name:<{width}}  {text}" for name, text in rows.items())])
+            for title, rows in sections.items()
+            if rows
+        ]
+        return "\n".join(lines) or f"{self.folder} has no sliders: it was trained without labels."
 
     def rename_slider(self, name: str, new_name: str | None = None, ends: Sequence[str] | None = None) -> Slider:
         """Give a slider another name, or other words for its low and high ends, and store that with the model."""
