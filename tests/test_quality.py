@@ -1,13 +1,13 @@
 """The entry point and its backbones. A small graph with the same names and operations stands in for Inception."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from safetensors.numpy import save_file
 
+from ivi_tf.core.downloads import Download
 from ivi_tf.core.errors import UserError
 from ivi_tf.evaluation.backbones import BACKBONES, load_backbone
 from ivi_tf.evaluation.quality import QUALITY_METRICS, measure_quality
@@ -74,7 +74,7 @@ def noise(indices):
 def graph_file(tmp_path, monkeypatch):
     monkeypatch.setenv("IVI_CACHE", str(tmp_path))
     for name, download in BACKBONES.items():
-        monkeypatch.setitem(BACKBONES, name, replace(download, url=(tmp_path / "absent").as_uri(), sha256=None))
+        monkeypatch.setitem(BACKBONES, name, Download(download.name, (tmp_path / "absent").as_uri(), None))
     path = tmp_path / BACKBONES["inception"].name
     path.write_bytes(stand_in_graph().SerializeToString())
     return path
@@ -150,6 +150,16 @@ def test_held_out_images_are_not_used_and_counts_are_reported():
     assert [(score["reals"], score["fakes"]) for score in scores.values()] == [(50, 301), (50, 50), (50, 300)]
 
 
+def test_the_reference_is_other_real_images_scored_as_fakes():
+    reals = Reals()
+    reals.test_indices = np.arange(50, 60)
+    scores = measure_quality(noise, reals, 32, ["kid", "pr", "swd"], 40, reference=True)
+    assert sorted(reals.read) == list(range(60))
+    assert (scores["kid"]["reference"]["fakes"], scores["kid"]["reference"]["reals"]) == (20, 40)
+    assert abs(scores["kid"]["reference"]["value"]) < scores["kid"]["value"] / 10
+    assert scores["pr"]["reference"]["recall"] > 0.5 > scores["pr"]["recall"]
+
+
 def test_reals_are_cached_until_something_changes(tmp_path):
     def run(count=20, resolution=16, fingerprint="smooth"):
         reals = Reals(channels=1)
@@ -172,6 +182,7 @@ def test_reals_are_cached_until_something_changes(tmp_path):
         ((32, ["fdi"], 50), "Did you mean 'fid'"),
         ((32, ["fid"], 50, "resnet"), "Did you mean 'resnet18'"),
         ((32, ["fid"], 3), "at least 10"),
+        ((32, ["fid"], 10**10), "from 1 to 200,000"),
         ((8, ["swd"], 50), "16 px or more"),
         ((16, ["swd"], 50), "Expected uint8 images"),
     ],

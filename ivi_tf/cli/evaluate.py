@@ -6,6 +6,7 @@ from typing import Any
 
 import ivi_tf
 from ivi_tf.cli import values
+from ivi_tf.evaluation.options import MOST_FAKES, Options, check_report_folder
 
 
 def add_commands(commands: _SubParsersAction) -> None:
@@ -24,9 +25,11 @@ def add_metric_flags(parser: ArgumentParser, note: str) -> None:
         nargs="+",
         default=[],
         metavar="NAME",
-        help=f"fid kid pr is swd msssim control pose identity edit; {note}",
+        help=f"fid kid pr is swd msssim control pose identity face_distance novelty dlib_rank1 edit; {note}",
     )
-    group.add_argument("--count", type=values.count, default=10_000, help="fakes for quality (default: %(default)s)")
+    group.add_argument(
+        "--count", type=values.whole(MOST_FAKES), default=Options.count, help="fakes for quality (default: %(default)s)"
+    )
     group.add_argument("--backbone", default="inception", help="inception (default), inception-timm or resnet18")
     group.add_argument("--identity_judge", default="", metavar="NETWORK", help="default: one trained on the data")
 
@@ -42,17 +45,19 @@ def metric_options(flags: Namespace) -> dict[str, Any]:
 
 
 def _evaluate(flags: Namespace) -> None:
-    if flags.out and any((flags.out / name).exists() for name in ("results.json", "report.html")):
-        raise ivi_tf.UserError(f"{flags.out} already holds a report. Choose another --out, or remove it.")
+    evaluations = Path(flags.model) / "evaluations"
+    check_report_folder(flags.out or evaluations)
     model = ivi_tf.load(flags.model)
     from ivi_tf.evaluation.evaluate import evaluate
     from ivi_tf.evaluation.report import write_report
     from ivi_tf.training.run import next_folder
 
     results = evaluate(model, flags.data, **metric_options(flags))
-    for name, value in results["summary"].items():
-        print(f"{name:32}{value:.4g}")
+    for each in results["sliders"]:
+        print(f"{each['slider']}: {each['grade']}. {each['reason']}")
+    for each in results["figures"]:
+        print(f"{each['name']:32}{each['value']:<10.4g} (better: {each['better']}; {each['reference']})")
     for name, reason in results["left_out"].items():
         print(f"Left out {name}: {reason}")
-    folder = flags.out or next_folder(model.folder.name, Path(flags.model) / "evaluations")
+    folder = flags.out or next_folder(model.folder.name, evaluations)
     print(f"Wrote {write_report(results, model, folder)}, and results.json beside it")

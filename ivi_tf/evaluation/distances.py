@@ -73,6 +73,11 @@ def precision_and_recall(reals: np.ndarray, fakes: np.ndarray) -> tuple[float, f
     return float(np.concatenate(precise).mean()), float(recalled.mean())
 
 
+def nearest(features: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    """[N]: the distance from each row to the nearest of the gallery's."""
+    return np.sqrt(np.concatenate([block.min(1) for block in _squared_distances(features, gallery)]).clip(0))
+
+
 def _squared_radii(features: np.ndarray) -> np.ndarray:
     radii = []
     for distances in _squared_distances(features, features):

@@ -1,18 +1,19 @@
 """Scoring an editor, by STGAN's protocol: flip one attribute at a time, and ask a judge what it sees."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from ivi_tf.core.errors import UserError, unknown
+from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import Factor
 from ivi_tf.core.parallel import batch_size, batches
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.evaluation import judges
 from ivi_tf.evaluation.msssim import ssim
-from ivi_tf.evaluation.quality import FEWEST_IMAGES, QUALITY_METRICS, check_quality, headline, measure_quality
+from ivi_tf.evaluation.options import Options, refuse
+from ivi_tf.evaluation.quality import FEWEST_IMAGES, QUALITY_METRICS, backbone_obstacles, check_quality, measure_quality
 from ivi_tf.models.editor import Editor
 from ivi_tf.models.flips import each_flipped, labelled_pictures, trial_partition
 
@@ -27,23 +28,31 @@ def psnr(a: np.ndarray, b: np.ndarray) -> float:
     return 10 * math.log10(255**2 / max(total / a.size, 255**2 / 1e10))
 
 
+def _references(seen: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """The accuracy of no edit at all, and of edits that were as convincing as real pictures with the wanted label."""
+    right = {value: np.mean(seen[labels == value] == value) for value in np.unique(labels)}
+    real = sum(np.mean(labels != value) * share for value, share in right.items())
+    return {
+        "real": float(real if len(right) == 2 else np.mean(seen == labels)),
+        "unedited": float(np.mean(seen != labels)),
+    }
+
+
 class EditorEvaluator:
-    """As `Evaluator`, for editors."""
+    """As `GeneratorEvaluator`, for editors."""
 
     def __init__(
         self,
         dataset: Dataset,
         resolution: int,
         factors: Sequence[Factor],
-        metrics: Sequence[str] = (),  # Empty: edit and kid.
-        count: int = 10_000,  # The most pictures to edit.
-        backbone: str = "inception",
-        identity_judge: str = "",  # Not used.
+        options: Options,
+        loss_networks: Collection[str],
     ) -> None:
-        self.dataset, self.resolution, self.factors, self.backbone = dataset, resolution, factors, backbone
-        self.count, self.metrics = min(count, MOST_PIXELS // resolution**2), list(metrics) or ["edit", "kid"]
-        for name in (name for name in self.metrics if name not in METRICS):
-            raise unknown("metric for an editor", name, METRICS)
+        self.dataset, self.resolution, self.factors, self.options = dataset, resolution, factors, options
+        self.count = min(options.count, MOST_PIXELS // resolution**2)
+        obstacles = backbone_obstacles(options.backbone, loss_networks)
+        self.metrics, self.left_out = options.choose(METRICS, ("edit", "kid"), obstacles)
         self.quality = [name for name in self.metrics if name != "edit"]
         if self.quality and 0 < len(dataset.test_indices) < FEWEST_IMAGES:
             raise UserError(
@@ -51,24 +60,27 @@ class EditorEvaluator:
                 f"{FEWEST_IMAGES}. Use --metrics edit, or hold out more."
             )
         if self.quality:
-            check_quality(dataset, resolution, self.quality, self.count, backbone)
+            check_quality(dataset, resolution, self.quality, self.count, options.backbone)
         if "edit" in self.metrics:
             self.judge = judges.column_judge(dataset, resolution, [factor.columns[0] for factor in factors])
 
+    def check_independent(self, loss_networks: Collection[str]) -> None:
+        """Refuse an editor that was trained against our backbone."""
+        refuse(self.metrics, backbone_obstacles(self.options.backbone, loss_networks))
+
     def __call__(self, editor: Editor) -> dict[str, Any]:
         images, labels = labelled_pictures(editor, self.dataset, self.count)
-        results: dict[str, Any] = {"left_out": {}, "summary": {}}
+        results: dict[str, Any] = {"left_out": self.left_out}
         if "edit" in self.metrics:
             results["edit"] = self._measure(editor, images, labels)
-            results["judge"] = judges.held_out_scores(self.judge, self.dataset)
-            results["summary"] |= results["edit"]["means"]
+            results |= judges.record(self.judge, self.dataset)
         if self.quality:
             changes = self._draw_changes(editor, labels, 1)
             results["quality"] = measure_quality(
                 lambda numbers: editor.apply(images[numbers], changes[numbers]),
-                *(self.dataset, self.resolution, self.quality, len(images), self.backbone),
+                *(self.dataset, self.resolution, self.quality, len(images), self.options.backbone),
+                self.options.references,
             )
-            results["summary"] |= headline(results["quality"])
         return results
 
     def _measure(self, editor: Editor, images: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
@@ -78,7 +90,7 @@ class EditorEvaluator:
             after, others = self._judged(edited), (editor.attributes.rivals + np.eye(labels.shape[1]))[place] == 0
             rows[name] = {"accuracy": float(np.mean(after[:, place] != labels[:, place]))}
             rows[name] |= {"damage": float(np.mean((after != before)[:, others]))} if others.any() else {}
-            rows[name] |= {"PSNR": psnr(edited, images)}
+            rows[name] |= {"PSNR": psnr(edited, images)} | _references(before[:, place], labels[:, place] > 0.5)
         means = {
             f"edit {measure}": float(np.mean(values))
             for measure in ("accuracy", "damage", "PSNR")
@@ -92,7 +104,14 @@ class EditorEvaluator:
         parts = zip(*(batches(each, batch_size(self.resolution)) for each in (same, images)), strict=True)
         means["no-change PSNR"] = psnr(same, images)
         means["no-change SSIM"] = float(np.concatenate([ssim(*pair) for pair in parts]).mean())
-        return {"partition": trial_partition(self.dataset)[0], "count": len(images), "attributes": rows, "means": means}
+        return {
+            "partition": trial_partition(self.dataset)[0],
+            "count": len(images),
+            "attributes": rows,
+            "columns": {name: factor.columns[0] for name, factor in zip(rows, self.factors, strict=True)},
+            "means": means,
+            "references": {key: float(np.mean([row[key] for row in rows.values()])) for key in ("real", "unedited")},
+        }
 
     def _judged(self, images: np.ndarray) -> np.ndarray:
         found = self.judge.predict(images)

@@ -1,22 +1,19 @@
 """Image quality: FID, KID, precision and recall, IS, SWD and MS-SSIM, from one pass over the generated images."""
 
-import hashlib
-import zipfile
-from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from tqdm import tqdm
 
+from ivi_tf.core import limits
 from ivi_tf.core.downloads import cache_folder
 from ivi_tf.core.errors import UserError, unknown
-from ivi_tf.core.files import atomic_file
 from ivi_tf.data.dataset import Dataset
-from ivi_tf.evaluation import distances, swd
+from ivi_tf.evaluation import cache, distances, swd
 from ivi_tf.evaluation.backbones import Backbone, fetch_backbone, load_backbone
 from ivi_tf.evaluation.msssim import msssim
+from ivi_tf.evaluation.options import MOST_FAKES
 
 # What each metric needs to know of a set of images.
 STATISTICS = {
@@ -32,9 +29,21 @@ CACHE_FORMAT = 1  # raise it whenever a statistic is computed differently
 FEWEST_IMAGES = distances.SCORE_SPLITS
 SWD_IMAGES = 16384  # the paper's number, and the most that we take
 PIXELS_AT_ONCE = 2**20
+FEATURE_BYTES = 4 * 2048  # of one image, in the widest backbone
 
 Images = Callable[[np.ndarray], np.ndarray]
 Statistic = dict[str, np.ndarray]
+
+
+def shuffled(records: np.ndarray) -> np.ndarray:
+    """In a fixed random order, since a data set may be stored in order of person or class."""
+    return np.random.RandomState(0).permutation(records)
+
+
+def backbone_obstacles(backbone: str, loss_networks: Collection[str]) -> dict[str, str]:
+    """The metrics that this backbone may not measure for a model that was trained against these networks, and why."""
+    reason = f"the model was trained against {backbone}, which cannot also judge it. Choose another --backbone."
+    return {name: reason for name, kind in STATISTICS.items() if kind == "features" and backbone in loss_networks}
 
 
 def check_quality(dataset: Dataset, resolution: int, metrics: Sequence[str], count: int, backbone: str) -> None:
@@ -44,6 +53,7 @@ def check_quality(dataset: Dataset, resolution: int, metrics: Sequence[str], cou
             raise unknown("quality metric", metric, QUALITY_METRICS)
         if STATISTICS[metric] != "features" and resolution < swd.COARSEST_SIDE:
             raise UserError(f"{metric} needs images of {swd.COARSEST_SIDE} px or more, not {resolution}. Leave it out.")
+    limits.check("The count of generated images", count, MOST_FAKES)
     if min(count, len(dataset.training_indices)) < FEWEST_IMAGES:
         raise UserError(
             f"Quality metrics need at least {FEWEST_IMAGES} generated and {FEWEST_IMAGES} real images, not {count} and "
@@ -51,54 +61,64 @@ def check_quality(dataset: Dataset, resolution: int, metrics: Sequence[str], cou
         )
     dataset.images(dataset.training_indices[:0], resolution)  # refuses a resolution that it lacks
     if any(STATISTICS[metric] == "features" for metric in metrics):
+        limits.check_memory(f"Scoring {count:,} images", 3 * count * FEATURE_BYTES, "Lower the count.")
         fetch_backbone(backbone)
 
 
 def measure_quality(
-    fakes: Images, dataset: Dataset, resolution: int, metrics: Sequence[str], count: int, backbone: str = "inception"
+    fakes: Images,
+    dataset: Dataset,
+    resolution: int,
+    metrics: Sequence[str],
+    count: int,
+    backbone: str = "inception",
+    reference: bool = False,
 ) -> dict[str, Any]:
     """Score `count` generated images against as many training images, or all there are. One entry per metric.
 
     `fakes` maps sample numbers below `count` to uint8 [N, resolution, resolution, C]. Each is asked for once.
+    With `reference`, real images that are not among those are scored too, as if they were fakes.
     """
     check_quality(dataset, resolution, metrics, count, backbone)
     kinds = {STATISTICS[metric] for metric in metrics}
     network = load_backbone(backbone, resolution) if "features" in kinds else None
-    # A seeded draw, since a data set may be stored in order of person or class.
-    chosen = np.random.RandomState(0).permutation(dataset.training_indices)[:count]
+    chosen, spare = np.split(shuffled(dataset.training_indices), [count])
     swd_count = min(len(chosen), SWD_IMAGES)
 
     def summarise(title: str, images: Images, size: int, wanted: Collection[str]) -> dict[str, Statistic]:
-        return _summarise(title, images, size, resolution, wanted, network, swd_count)
+        return _summarise(title, images, size, resolution, wanted, network, min(size, swd_count))
+
+    def of_reals(title: str, records: np.ndarray, wanted: Collection[str]) -> dict[str, Statistic]:
+        """Each kind of statistic has its file in the cache. Those absent are computed in one pass."""
+        files = {}
+        for kind in wanted:
+            used = (network.name, network.sha256) if network and kind == "features" else None
+            key = (dataset.fingerprint, resolution, used, records.tolist())
+            files[kind] = cache.cache_file("reals", f"{kind}-v{CACHE_FORMAT}", key)
+        found = {kind: arrays for kind, path in files.items() if (arrays := cache.read(path)) is not None}
+        if missing := files.keys() - found.keys():
+            found |= summarise(title, lambda i: dataset.images(records[i], resolution), len(records), missing)
+            for kind in missing:
+                cache.write(files[kind], found[kind])
+        return found
+
+    def score(metric: str, other: dict[str, Statistic], size: int) -> dict[str, Any]:
+        if metric == "swd":
+            return _swd_result(real["swd"], other["swd"], swd_count) | {"fakes": min(size, swd_count)}
+        if metric == "msssim":
+            return _msssim_result(real["msssim"]["values"], other["msssim"]["values"])
+        assert network
+        scores = _feature_result(metric, real, other["features"]["values"], network)
+        return {**scores, "fakes": size, "backbone": network.name, "backbone_sha256": network.sha256}
 
     fake = summarise("fakes", fakes, count, kinds)
-    files = {
-        kind: _cache_file(kind, dataset, chosen, resolution, network if kind == "features" else None)
-        for kind in {STATISTICS[metric] for metric in metrics if metric != "is"}
-    }
-    real = _cached(
-        files, lambda missing: summarise("reals", lambda i: dataset.images(chosen[i], resolution), len(chosen), missing)
-    )
-    results = {}
-    for metric in metrics:
-        if metric == "swd":
-            results[metric] = _swd_result(real["swd"], fake["swd"], swd_count)
-        elif metric == "msssim":
-            results[metric] = _msssim_result(real["msssim"]["values"], fake["msssim"]["values"])
-        elif network:
-            scores = _feature_result(metric, real, fake["features"]["values"], network)
-            results[metric] = {**scores, "fakes": count, "backbone": network.name, "backbone_sha256": network.sha256}
+    real = of_reals("reals", chosen, {STATISTICS[metric] for metric in metrics if metric != "is"})
+    results = {metric: score(metric, fake, count) for metric in metrics}
+    if reference and len(spare := np.concatenate([spare, shuffled(dataset.test_indices)])[:count]) >= FEWEST_IMAGES:
+        others = of_reals("reference", spare, kinds - {"msssim"})
+        for metric in set(metrics) - {"msssim"}:  # That one always has its reals' own.
+            results[metric]["reference"] = score(metric, others, len(spare))
     return results
-
-
-def headline(results: Mapping[str, Any]) -> dict[str, float]:
-    """The main figures of `measure_quality`. A score that depends on a backbone is named for it."""
-    figures: dict[str, float] = {}
-    for name, score in results.items():
-        backbone = f" ({score['backbone']})" if "backbone" in score else ""
-        values = {part: score[part] for part in ("precision", "recall")} if name == "pr" else {name: score["value"]}
-        figures |= {part + backbone: value for part, value in values.items()}
-    return figures
 
 
 def _feature_result(metric: str, real: dict[str, Statistic], fakes: np.ndarray, network: Backbone) -> dict[str, Any]:
@@ -114,8 +134,8 @@ def _feature_result(metric: str, real: dict[str, Statistic], fakes: np.ndarray, 
 
 
 def _swd_result(real: Statistic, fake: Statistic, count: int) -> dict[str, Any]:
-    levels = {side: swd.sliced_wasserstein(real[side], fake[side]) for side in fake}
-    return {"value": float(np.mean(list(levels.values()))), "levels": levels, "reals": count, "fakes": count}
+    levels = {level: swd.sliced_wasserstein(real[level], fake[level]) for level in fake}
+    return {"value": float(np.mean(list(levels.values()))), "levels": levels, "reals": count}
 
 
 def _msssim_result(reals: np.ndarray, fakes: np.ndarray) -> dict[str, Any]:
@@ -153,7 +173,7 @@ def _summarise(
                 patches.add(rgb[: swd_count - start])
             if "msssim" in kinds:
                 similarities.extend(msssim(rgb[:-1:2], rgb[1::2]))
-        quantiles = {str(side): values for side, values in patches.quantiles().items()}
+        quantiles = {str(level): values for level, values in patches.quantiles().items()}
     found = {"features": {"values": features}, "swd": quantiles, "msssim": {"values": np.array(similarities)}}
     return {kind: found[kind] for kind in kinds}
 
@@ -165,27 +185,3 @@ def _as_rgb(images: np.ndarray, count: int, resolution: int) -> np.ndarray:
             f"Expected uint8 images of shape {shape} with 1 or 3 channels, not {images.dtype} {images.shape}."
         )
     return np.repeat(images, 3 // images.shape[3], axis=3)
-
-
-def _cache_file(kind: str, dataset: Dataset, chosen: np.ndarray, resolution: int, network: Backbone | None) -> Path:
-    key = (dataset.fingerprint, resolution, network and (network.name, network.sha256), chosen.tolist())
-    return (
-        cache_folder() / "reals" / f"{kind}-v{CACHE_FORMAT}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npz"
-    )
-
-
-def _cached(files: dict[str, Path], compute: Callable[[set[str]], dict[str, Statistic]]) -> dict[str, Statistic]:
-    """Read each kind of statistic from its file. Those absent or damaged are computed together, and stored."""
-    found = {}
-    for kind, path in files.items():
-        try:
-            with path.open("rb") as file:
-                found[kind] = dict(np.load(file))
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
-            continue
-    if missing := files.keys() - found.keys():
-        for kind, statistic in compute(missing).items():
-            with FileLock(cache_folder() / ".reals.lock"), atomic_file(files[kind]) as partial:
-                np.savez(partial, allow_pickle=False, **statistic)
-            found[kind] = statistic
-    return found
