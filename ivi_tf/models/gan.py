@@ -15,8 +15,9 @@ from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import draw_rho
 from ivi_tf.models.controls import Controls
 from ivi_tf.networks.architectures import architecture
-from ivi_tf.networks.layers import Network, enlarge, restore, to_bytes
+from ivi_tf.networks.layers import Network, restore, to_bytes
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.standalone import KerasDiscriminator, KerasGenerator
 
 MOST_TRUNCATION = 10
 
@@ -47,10 +48,11 @@ class Model(Controls):
             self.architecture = architecture(self.layout.networks.architecture)
         self.factors, self.resolution, self.channels = self.layout.factors, self.layout.resolution, self.layout.channels
         super().__init__(self.folder, self.factors)
-        self.generator = self.network("G")
-        # Four million activations in the widest layer: enough to keep the cores busy, few enough to stay in cache.
+        self.generator = KerasGenerator(self.network("G"), self.layout, self.description["lod"])
+        # Activations in the widest layer: enough to keep the device busy, and on a CPU few enough to stay in cache.
+        activations = 2**26 if tf.config.get_visible_devices("GPU") else 2**22
         widest = max(size**2 * self.layout.width(size) for size in self.layout.resolutions)
-        self.batch = int(np.clip(2**22 // widest, 1, 256))
+        self.batch = int(np.clip(activations // widest, 1, 256))
         inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
         self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
         self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
@@ -61,6 +63,10 @@ class Model(Controls):
             return restore(
                 lambda: self.architecture.builders[prefix](self.layout, None, "float32"), self._arrays, prefix
             )
+
+    @cached_property
+    def discriminator(self) -> KerasDiscriminator:
+        return KerasDiscriminator(self.network("D"), self.layout, self.description["lod"])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -102,12 +108,7 @@ class Model(Controls):
 
     def synthesise(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
         """As `render`, but differentiable, on tensors, and float32 in about [-1, 1]."""
-        if not self.description["lod"]:
-            return self.generator(latents, rho)
-        resolution, fade = self.layout.active(self.description["lod"])
-        return enlarge(
-            self.generator(latents, rho, resolution=resolution, fade=fade or None), self.resolution // resolution
-        )
+        return self.generator.compute(latents, rho)
 
     def seeded_latents(self, seeds: tf.Tensor) -> tf.Tensor:
         """As `latents`, on an int64 tensor."""

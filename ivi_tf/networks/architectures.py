@@ -20,14 +20,15 @@ class Architecture:
     """The generator is called as `generator(latents, rho)`, and gives float32 [N, H, W, C] in about [-1, 1].
 
     The standard recipe calls `discriminator(images, labels, batches=1)` for a `DiscriminatorOutput`; another recipe
-    may call its own discriminator as it likes. While the networks grow, both are also given `fade`, and the generator
-    `resolution`.
+    may call its own discriminator as it likes, if two arguments are enough for an output with `scores` [N, ...].
+    While the networks grow, both are also given `fade`, and the generator `resolution`.
     """
 
     generator: Builder
     discriminator: Builder
     grows: bool = False  # From `schedule.initial_resolution`. Otherwise it is trained at its full resolution.
     others: Mapping[str, Builder] = field(default_factory=dict)  # Further networks, by the prefix of their weights.
+    discriminator_takes_rho: bool = False  # In place of the labels.
 
     @property
     def builders(self) -> dict[str, Builder]:

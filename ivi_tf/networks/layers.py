@@ -67,8 +67,8 @@ def blend(fine: tf.Tensor, coarse: tf.Tensor, fade: tf.Tensor | float) -> tf.Ten
 def minibatch_stddev(x: tf.Tensor, group_size: int, batches: int = 1) -> tf.Tensor:
     """Append each group's mean standard deviation as a channel. Groups are strided, and stay within each of the
     `batches` equal batches that `x` holds one after the other."""
-    count, height, width, _ = x.shape
-    size = min(group_size, count // batches)
+    count, (height, width) = x.shape[0] or tf.shape(x)[0], x.shape[1:3]
+    size = min(group_size, count // batches) if x.shape[0] else group_size
     grouped = tf.reshape(tf.cast(x, tf.float32), [batches, size, count // batches // size, -1])
     variance = tf.reduce_mean(tf.square(grouped - tf.reduce_mean(grouped, 1, keepdims=True)), 1, keepdims=True)
     spread = tf.reduce_mean(tf.sqrt(variance + 1e-8), -1, keepdims=True)

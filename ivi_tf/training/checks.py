@@ -1,6 +1,6 @@
 """Everything that is decided or refused before a run starts. A dry run and a real one both come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,14 @@ from ivi_tf.training.run import Run
 MOST_MINUTES = 1_000_000
 
 
-def checked_plan(config: Config, out: Path | None, minutes: float | None) -> tuple[Plan[Any], Devices]:
+def loss_name(function: Callable[..., Any] | None) -> str | None:
+    """What a run stores of a user's `generator_loss`."""
+    return None if function is None else getattr(function, "__name__", type(function).__name__)
+
+
+def checked_plan(
+    config: Config, out: Path | None, minutes: float | None, generator_loss: Callable[..., Any] | None = None
+) -> tuple[Plan[Any], Devices]:
     """The plan of the run in `out` if there is one, and otherwise of a new run. Raises UserError if it cannot work."""
     if minutes is not None and not 0 < minutes <= MOST_MINUTES:
         raise UserError(f"--minutes cannot be {minutes}. Use a number above zero, and at most {MOST_MINUTES:,}.")
@@ -24,6 +31,7 @@ def checked_plan(config: Config, out: Path | None, minutes: float | None) -> tup
         config = run.fill_in(config)
         dataset = open_data(config)
         config = run.continued(config, dataset.fingerprint, minutes, lambda asked: resolve(asked, dataset, minutes))
+        run.check_generator_loss(loss_name(generator_loss))
         plan = config.plan_class()(config, dataset)
     else:
         plan = make_plan(config, open_data(config), minutes)
@@ -43,6 +51,8 @@ def checked_plan(config: Config, out: Path | None, minutes: float | None) -> tup
     check_memory(plan.cost(), plan.config.schedule, plan.resolution, devices)
     if not run:
         plan.check()
+    if generator_loss is not None:
+        plan.add_generator_loss(generator_loss)
     return plan, devices
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from ivi_tf.core.errors import UserError
+from ivi_tf.training.callbacks import Callbacks
 from ivi_tf.training.devices import Devices
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run
@@ -51,11 +52,12 @@ class Loop:
         run: Run,
         devices: Devices,
         reporter: Reporter,
+        callbacks: Callbacks,
         minutes: float | None,  # The wall time of the whole run. None: it lasts schedule.total_kimg.
         on_snapshot: Callable[[Path], dict[str, float]] | None = None,  # Scores a snapshot, for TensorBoard.
     ) -> None:
         self.task, self.run, self.devices, self.reporter, self.on_snapshot = task, run, devices, reporter, on_snapshot
-        self.schedule, self.minutes = task.schedule, minutes
+        self.schedule, self.callbacks, self.minutes = task.schedule, callbacks, minutes
         self.progress = self.first = self.stage_start = Progress()  # Now, and when this attempt and stage began.
         self.shown = self.plotted = 0.0
         self.pending: list[Tensors] = []
@@ -63,7 +65,8 @@ class Loop:
         self.bad_steps = 0
 
     def train(self, started: float, earlier_seconds: float = 0.0) -> Progress:
-        """Train to the end, from the newest checkpoint. Raises KeyboardInterrupt, after saving, on a signal.
+        """Train from the newest checkpoint to the end, or until a callback stops it. Raises KeyboardInterrupt, after
+        saving, on a signal.
 
         `started`: the `time.monotonic()` from which this attempt's time counts.
         `earlier_seconds`: time spent on the run before its first step, by earlier attempts too.
@@ -77,29 +80,35 @@ class Loop:
         self.shown = self.plotted = saved = progress.seconds
         moment, traced = self.task.moment(progress.kimg), None
         with _noting_signals() as signals:
-            while not self._is_over():
+            while not self.is_over():
                 if progress.steps % self.schedule.repeats == 0:
                     moment = self._read_schedule(moment)
                 if is_new_stage := moment.stage != traced:
                     traced, step = moment.stage, Step(self.task, moment.stage, self.devices)
                     batches = self.task.stream(moment.stage).batches(progress.images, self.devices.strategy)
+                self.callbacks.before_step(progress, moment)
                 self.pending.append(step(progress.steps, self._next(batches, moment), self.task.controls(moment)))
                 progress.images += moment.stage.batch
                 progress.steps += 1
-                progress.seconds, stop = self.devices.agree(time.monotonic() - origin, len(signals))
+                self.callbacks.after_step(progress, self.pending[-1])
+                progress.seconds, signalled, stop = self.devices.agree(
+                    time.monotonic() - origin, len(signals), len(signals) or self.callbacks.want_to_stop
+                )
                 if is_new_stage:  # Its speed is taken from here on, without the tracing.
                     self.stage_start = replace(progress)
                 period = self.schedule.checkpoint_kimg * 1000
                 snapshot_due = progress.images // period > (progress.images - moment.stage.batch) // period
                 checkpoint_due = stop or snapshot_due or progress.seconds - saved > CHECKPOINT_SECONDS
-                if progress.seconds - self.shown > 1 or checkpoint_due or self._is_over():
+                if progress.seconds - self.shown > 1 or checkpoint_due or self.is_over():
                     self._digest()
                     self._report(moment)
-                if checkpoint_due and not self._is_over():
+                if checkpoint_due and not self.is_over():
                     self._save(moment, snapshot=bool(stop) or snapshot_due)
                     saved = progress.seconds
-                    if stop:
+                    if signalled:
                         raise KeyboardInterrupt
+                    if self.devices.agree(self.callbacks.want_to_stop)[0]:
+                        return progress
             self._save(moment, snapshot=True)
         progress.seconds = time.monotonic() - origin
         return progress
@@ -117,7 +126,7 @@ class Loop:
         share = min(1.0, (self.progress.seconds - self.first.seconds) / span) if span > 0 else 1.0
         return self.schedule.total_kimg - (1 - share) * (self.schedule.total_kimg - self.first.kimg)
 
-    def _is_over(self) -> bool:
+    def is_over(self) -> bool:
         total = self.schedule.total_kimg
         # However short of time, a run takes some steps at the size that it was meant to end at.
         grown = not self.minutes or self.task.moment(self.progress.kimg).stage == self.task.moment(total).stage
@@ -167,14 +176,14 @@ class Loop:
             left = self._deadline() - progress.seconds if self.minutes else (total * 1000 - progress.images) / rate
             self.reporter.show(progress, moment, min(1.0, self._kimg() / total), rate, max(left, 0.0))
             self.shown = progress.seconds
-        if progress.seconds - self.plotted > PLOT_SECONDS or self._is_over():
+        if progress.seconds - self.plotted > PLOT_SECONDS or self.is_over():
             self.reporter.plot(progress, moment, {name: float(np.mean(values)) for name, values in self.sums.items()})
             self.sums.clear()
             self.plotted = progress.seconds
 
     def _save(self, moment: Moment, snapshot: bool) -> None:
         # Weights in the middle of a streak of bad steps must not push the sound ones out.
-        if not self.devices.is_chief or (self.bad_steps > DIVERGED_STEPS // 2 and not self._is_over()):
+        if not self.devices.is_chief or (self.bad_steps > DIVERGED_STEPS // 2 and not self.is_over()):
             return
         if snapshot:
             self.run.note_snapshot(self.progress)
@@ -184,7 +193,8 @@ class Loop:
                 lambda path: self.task.save_model(path, moment), self.progress, self.schedule.keep_snapshots
             )
             self.task.preview(folder, self.run.folder)
-            if self.on_snapshot:
-                scores = self.on_snapshot(folder)
+            self.reporter.show_samples(self.run.folder / "samples" / f"{folder.name}.png")
+            if scores := self.on_snapshot(folder) if self.on_snapshot else {}:
                 self.reporter.plot(self.progress, moment, {f"Metrics/{name}": value for name, value in scores.items()})
                 self.reporter.say(f"{folder}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items()))
+            self.callbacks.after_snapshot(self.progress, scores)

@@ -1,6 +1,7 @@
 """What a run needs to know of a task before any network is built."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +76,10 @@ class Plan(ABC, Generic[AnyConfig]):
 
     def check(self) -> None:
         """Refuse a new run that cannot work. A stored run is not checked, since its settings cannot be corrected."""
+
+    def add_generator_loss(self, function: Callable[..., Any]) -> None:
+        """Have `build` add a user's own term to the generator's loss."""
+        raise UserError(f"generator_loss is for generators of new pictures, and {self.config.name} trains none.")
 
     def stddev_group(self) -> int:
         """How many images of a batch a network compares with each other, and so must get together."""

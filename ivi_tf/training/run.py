@@ -68,11 +68,11 @@ class Run:
         runs = [self, *(Run(inner.parent) for inner in self.folder.glob(f"*/{self.description.name}"))]
         return bool(self.finished()) or any(run.has_checkpoint() or storage.snapshots(run.folder) for run in runs)
 
-    def record(self, config: Config, fingerprint: str, minutes: float | None) -> None:
-        """Store what a new run is."""
+    def record(self, config: Config, fingerprint: str, minutes: float | None, generator_loss: str | None) -> None:
+        """Store what a new run is. `generator_loss`: the name of the user's function."""
         header = {"format": migrations.present_format(migrations.RUN), "version": __version__}
         content = {"settings": to_json(config), "data": fingerprint, "minutes": minutes, "whole_groups": True}
-        write_json(self.description, header | content)
+        write_json(self.description, header | content | {"generator_loss": generator_loss})
 
     def fill_in(self, config: AnyConfig) -> AnyConfig:
         """The settings, with the run's own in place of those that the user left to the run's preset.
@@ -111,6 +111,14 @@ class Run:
         if differences(config) and (changed := differences(resolve(config))):
             raise UserError(f"{self.folder} is a run with other settings: {'; '.join(changed)}. {remedy}")
         return override(stored, {key: value for key, value in flatten(config).items() if key in _FREE})
+
+    def check_generator_loss(self, name: str | None) -> None:
+        """A function is not stored, so a run that had one must be given it again."""
+        if (before := self._described().get("generator_loss")) != name:
+            raise UserError(
+                f"{self.folder} was begun with generator_loss={before}, not {name}. Resume it from Python as it was "
+                f"begun, or build on it in another --out with --set start_from={self.folder}"
+            )
 
     def _described(self) -> dict[str, Any]:
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -85,6 +86,10 @@ class Task(ABC):
     @abstractmethod
     def save_model(self, folder: Path, moment: Moment) -> None:
         """Store what `ivi_tf.load` opens."""
+
+    @abstractmethod
+    def keras_model(self, moment: Moment) -> keras.Model:
+        """What callbacks get as `self.model`: the main network of a snapshot, with its weights as they change."""
 
     def preview(self, snapshot: Path, folder: Path) -> None:  # noqa: B027
         """Write pictures of what the model just stored can do."""

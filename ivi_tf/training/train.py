@@ -1,16 +1,18 @@
 """A whole run, from settings to a stored model."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from ivi_tf.core.config import Config, describe
 from ivi_tf.core.errors import UserError
-from ivi_tf.training.checks import checked_plan
+from ivi_tf.training.callbacks import Callbacks, check_callbacks
+from ivi_tf.training.checks import checked_plan, loss_name
 from ivi_tf.training.devices import Devices, tensor_float_32
 from ivi_tf.training.loop import Loop
 from ivi_tf.training.plan import Plan
@@ -24,14 +26,17 @@ def train(
     minutes: float | None = None,  # Fit the run into this much wall time. None: it lasts schedule.total_kimg.
     on_snapshot: Callable[[Path], dict[str, float]] | None = None,  # Scores each snapshot, for TensorBoard.
     started: float | None = None,  # The `time.monotonic()` from which the minutes count. None: now.
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    generator_loss: Callable[..., Any] | None = None,  # As for `CustomLoss`.
 ) -> Path:
     """Train, and return the run's folder, which `ivi_tf.load` opens."""
     started = started or time.monotonic()
-    plan, devices = checked_plan(config, Path(out) if out else None, minutes)
+    check_callbacks(callbacks)
+    plan, devices = checked_plan(config, Path(out) if out else None, minutes, generator_loss)
     folder = Path(out) if out else next_folder(config.name)
     try:
         with tensor_float_32(plan.config.tf32):
-            _train(plan, Run(folder), minutes, devices, started, on_snapshot)
+            _train(plan, Run(folder), minutes, devices, started, on_snapshot, callbacks, loss_name(generator_loss))
     except KeyboardInterrupt:
         print(f"Stopped. To resume, repeat the command with --out {folder}")
         raise
@@ -58,13 +63,15 @@ def _train(
     devices: Devices,
     started: float,
     on_snapshot: Callable[[Path], dict[str, float]] | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    generator_loss: str | None = None,
 ) -> Progress:
     config, folder = plan.config, run.folder
     with ExitStack() as stack:
         if devices.is_chief:
             stack.enter_context(run.claim())
             if not run.has_begun():
-                run.record(config, plan.dataset.fingerprint, minutes)
+                run.record(config, plan.dataset.fingerprint, minutes, generator_loss)
                 plan.prepare(folder)
         devices.agree(0)  # The others wait for the chief.
         if finished := run.finished():
@@ -82,7 +89,12 @@ def _train(
         )
         for line in filter(None, (devices.advice, plan.summary())):
             reporter.say(line)
-        progress = Loop(task, run, devices, reporter, minutes, on_snapshot).train(started, earlier)
+        listeners = stack.enter_context(closing(Callbacks(callbacks if devices.is_chief else (), task, folder)))
+        loop = Loop(task, run, devices, reporter, listeners, minutes, on_snapshot)
+        progress = loop.train(started, earlier)
+        if not loop.is_over():
+            reporter.say(f"A callback stopped {folder} at {progress.images / 1000:.1f} kimg. It can be resumed.")
+            return progress
         if devices.is_chief:
             run.finish(progress)
         devices.agree(0)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -111,6 +112,9 @@ class EditorTask(Task):
         networks = self.networks | self.emas
         arrays = {key: array for name, network in networks.items() for key, array in network.arrays(name).items()}
         storage.write(folder, "editor", {"design": self.design.to_json(), "provenance": self.provenance()}, arrays)
+
+    def keras_model(self, moment: Moment) -> keras.Model:
+        return self.emas["G"]
 
     def preview(self, snapshot: Path, folder: Path) -> None:
         sheets.save(attribute_sheet(Editor(snapshot), self.dataset), folder / "samples" / f"{snapshot.name}.png")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from ivi_tf.core.factors import draw_rho
 from ivi_tf.data.dataset import Dataset
@@ -17,13 +18,17 @@ from ivi_tf.models.gan import Model, save_gan
 from ivi_tf.networks.architectures import architecture
 from ivi_tf.networks.layers import Network
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.standalone import KerasGenerator
 from ivi_tf.tasks.gan.pseudo_labels import PseudoLabels
 from ivi_tf.tasks.gan.settings import GanConfig
+from ivi_tf.training.custom_loss import CustomLoss
 from ivi_tf.training.schedule import Moment
 from ivi_tf.training.task import Task
 
 
 class BaseGanTask(Task):
+    custom_loss: CustomLoss | None = None  # The plan sets it.
+
     def __init__(
         self,
         config: GanConfig,
@@ -65,6 +70,16 @@ class BaseGanTask(Task):
         if self.pseudo_labels:
             inputs["targets"] = self.pseudo_labels.of_fakes(inputs["rho"], labels)
         return inputs
+
+    def custom_term(self, fakes: tf.Tensor, rho: tf.Tensor, scalars: dict[str, tf.Tensor]) -> tf.Tensor | float:
+        """The user's `generator_loss`, or zero, which every recipe adds to the generator's. It joins the scalars."""
+        if not self.custom_loss:
+            return 0.0
+        scalars["Loss/custom"] = self.custom_loss(fakes, rho)
+        return scalars["Loss/custom"]
+
+    def keras_model(self, moment: Moment) -> KerasGenerator:
+        return KerasGenerator(self.stored_networks()["G"], self.layout, moment.lod)
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {

@@ -33,6 +33,7 @@ class Objective:
     embedder: Embedder | None = None  # None: no identity loss.
     identity_loss: str = "distance"
     one_hot: bool = False  # The labels are classes.
+    custom_term: Callable[..., tf.Tensor | float] = lambda *_: 0.0  # `BaseGanTask.custom_term`.
 
     def for_discriminator(self, batch: Tensors, controls: Tensors) -> Result:
         reals = self._reals(batch, controls)
@@ -120,6 +121,7 @@ class Objective:
             else:
                 scalars["Loss/identity"] = losses.identity_contrast(self.embedder(fakes), tf.stop_gradient(partners))
             loss += controls["identity_weight"] * scalars["Loss/identity"]
+        loss += self.custom_term(fakes, batch["rho"], scalars)
         return loss, {**scalars, "Loss/G": loss}
 
     def _classification(self, output: DiscriminatorOutput, batch: Tensors) -> tf.Tensor | float:

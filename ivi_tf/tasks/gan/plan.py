@@ -1,5 +1,6 @@
 """Fitting a GAN's settings to a data set, and checking them."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from ivi_tf.tasks.gan.settings import GanConfig, Identity
 from ivi_tf.tasks.gan.task import GanTask
 from ivi_tf.tasks.recogniser.plan import require_people
 from ivi_tf.tasks.recogniser.settings import fitted_preset
+from ivi_tf.training.custom_loss import CustomLoss
 from ivi_tf.training.plan import Cost, Plan, Prerequisite
 
 IDENTITY, PSEUDO_LABELS, ORIGIN = "identity", "axes.npz", "origin.json"  # In the run's folder.
@@ -34,6 +36,7 @@ _INHERITED = (
 
 class GanPlan(Plan[GanConfig]):
     task_class: type[BaseGanTask] = GanTask
+    custom_loss: CustomLoss | None = None
 
     @classmethod
     def resolve(cls, config: GanConfig, dataset: Dataset, minutes: float | None) -> GanConfig:
@@ -96,6 +99,10 @@ class GanPlan(Plan[GanConfig]):
         elif identity.network not in ("none", "dlib"):  # dlib's is downloaded, which a dry run must not do.
             Embedder(identity.network)
 
+    def add_generator_loss(self, function: Callable[..., Any]) -> None:
+        self.custom_loss = CustomLoss(function, self.layout)
+        self.custom_loss.check()
+
     def stddev_group(self) -> int:
         return max(1, self.config.networks.mbstd_group_size)
 
@@ -135,6 +142,7 @@ class GanPlan(Plan[GanConfig]):
         if self.uses_pseudo_labels:
             targets = pseudo_labels.PseudoLabels(folder / PSEUDO_LABELS, self.factors, len(self.dataset))
         task = self.task_class(self.config, self.dataset, self.records, self.layout, policy, embedder, targets)
+        task.custom_loss = self.custom_loss
         if self.config.start_from and (folder / ORIGIN).exists():
             task.loss_networks.update(read_description(folder / ORIGIN, 1)["loss_networks"])
         return task

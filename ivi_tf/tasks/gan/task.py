@@ -83,6 +83,7 @@ class GanTask(BaseGanTask):
             self.embedder if has_identity else None,
             self.identity.loss,
             self.one_hot,
+            self.custom_term,
         )
 
         def after(scalars: Tensors) -> None:

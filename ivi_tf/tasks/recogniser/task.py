@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -41,6 +42,9 @@ class _RecogniserTask(Task):
 
     def outputs(self, images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
         return self.network(shift(from_bytes(images), offsets))
+
+    def keras_model(self, moment: Moment) -> keras.Model:
+        return self.network
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         description = {"shape": self.shape, "columns": self.columns, "provenance": self.provenance()}
