@@ -9,7 +9,8 @@ from ivi_tf.core.quiet import import_tensorflow
 
 
 def add_commands(commands: _SubParsersAction) -> None:
-    parser = commands.add_parser("train", help="train a model", epilog=_presets)
+    parser = commands.add_parser("train", help="train a model")
+    parser.epilog = _presets
     parser.add_argument("--config", required=True, metavar="PRESET|FILE", help="a preset, or a TOML or JSON file")
     parser.add_argument("--data", metavar="DIR", help="the data set")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; an existing run is resumed")

@@ -52,7 +52,8 @@ def _ranged(**bounds: Any) -> Any:
     return Field(allow_inf_nan=False, **bounds)
 
 
-Whole, Real = Annotated[int, BeforeValidator(_number)], Annotated[float, BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
 Text = Annotated[str, BeforeValidator(str)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Resolution = Annotated[Whole, AfterValidator(_power_of_two)]
@@ -65,7 +66,8 @@ Kimg = Annotated[Real, _ranged(ge=0, le=1e9)]  # Thousands of images.
 Batches = Annotated[dict[Resolution, Count], BeforeValidator(_entries), Field(min_length=1)]
 Rates = Annotated[dict[Resolution, Weight], BeforeValidator(_entries), Field(min_length=1)]
 
-Entry, Section = TypeVar("Entry"), TypeVar("Section")
+Entry = TypeVar("Entry")
+Section = TypeVar("Section")
 
 
 def look_up(table: Mapping[int, Entry], resolution: int) -> Entry:
@@ -171,7 +173,8 @@ def override(settings: Section, changes: Mapping[str, Any]) -> Section:
 
 def _replace(settings: Any, path: list[str], value: Any) -> Any:
     name, *rest = path
-    new = _replace(getattr(settings, name), rest, value) if rest else _type(type(settings), name).validate_python(value)
+    section: type = type(settings)
+    new = _replace(getattr(settings, name), rest, value) if rest else _type(section, name).validate_python(value)
     return dataclasses.replace(settings, **{name: new})
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import ivi_tf
-from ivi_tf.core.config import Config
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.selection import choose_factors
@@ -18,6 +17,7 @@ from ivi_tf.evaluation.grades import grades
 from ivi_tf.evaluation.options import Options
 from ivi_tf.models.editor import Editor
 from ivi_tf.models.gan import Model
+from ivi_tf.tasks.settings import Settings
 from ivi_tf.training import plan
 
 FORMAT = 1
@@ -56,17 +56,18 @@ def _explained(results: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _planned_networks(config: Config) -> Collection[str]:
+def _planned_networks(config: Settings) -> Collection[str]:
     """What a run's `loss_networks` will be, but for an identity network that it has yet to train."""
     networks = set() if config.identity.network == "train" else independence.identify(config.identity.network)
     return networks | (_loss_networks(ivi_tf.load(config.start_from)) if config.start_from else set())
 
 
-def snapshot_scorer(config: Config, **options: Any) -> Callable[[Path], dict[str, float]]:
+def snapshot_scorer(config: Settings, **options: Any) -> Callable[[Path], dict[str, float]]:
     """The `on_snapshot` of a run that is scored as it goes. The options are `evaluate`'s."""
     if config.task not in _EVALUATORS:
         raise UserError(f"There are no metrics for a {config.task}. Leave --metrics out.")
-    settings = Options.of(**{"references": False} | options)
+    options.setdefault("references", False)
+    settings = Options.of(**options)
     dataset = plan.open_data(config)
     config = plan.resolve(config, dataset)
     factors = choose_factors(config.data.factors, dataset)

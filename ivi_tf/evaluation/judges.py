@@ -90,7 +90,7 @@ class ColumnJudge(_Judge):
         self._load_or_train(
             "column",
             (list(columns), LABEL_WEIGHT, RARE, MOST_REPEATS),
-            np.count_nonzero(repeats),
+            int(np.count_nonzero(repeats)),
             self._draw,
             self._loss,
         )

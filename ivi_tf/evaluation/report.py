@@ -77,7 +77,7 @@ def _picture(address: str, description: str) -> _Markup:
 
 
 def _sheet(sheet: Image.Image, description: str, source: str = png.SYNTHETIC) -> _Markup:
-    return _picture(png.data_address(np.atleast_3d(sheet), source=source), description)
+    return _picture(png.data_address(np.atleast_3d(np.asarray(sheet)), source=source), description)
 
 
 def _sections(results: Results, model: Model | Editor) -> Iterator[_Markup]:
