@@ -27,7 +27,7 @@ GROWING = SETTINGS | {"schedule.initial_resolution": 4, "schedule.hold_kimg": 0,
 def red_men(images, factors):
     """Its weight drowns the scores of a critic that has no penalty."""
     assert images.shape[1:] == (8, 8, 3)
-    return 1e5 * tf.square(images - (2 * factors["gender"][:, None, None] - 1) * [0.5, 0, -0.5])
+    return 1e8 * tf.square(images - (2 * factors["gender"][:, None, None] - 1) * [0.5, 0, -0.5])
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,8 @@ def model(rendered, tmp_path_factory):
 
 
 def test_a_loss_of_ones_own_teaches_the_generator_and_is_needed_to_resume(rendered, tmp_path):
-    settings = SETTINGS | {"schedule.total_kimg": 0.8, "schedule.checkpoint_kimg": 1, "schedule.learning_rate": 0.05}
+    settings = SETTINGS | {"schedule.total_kimg": 0.8, "schedule.checkpoint_kimg": 1, "schedule.learning_rate": 0.02}
+    settings |= {"networks.rho_scale": 4, "schedule.decay_share": 0.5}
     taught = ivi_tf.train("progan", rendered, tmp_path, settings=settings, generator_loss=red_men)
     women, men = (taught.generate(range(16), gender=value).mean((0, 1, 2)) for value in (0, 1))
     assert men[0] - men[2] > 50 and women[2] - women[0] > 50

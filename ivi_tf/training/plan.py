@@ -123,9 +123,3 @@ def resolve(config: AnyConfig, dataset: Dataset, minutes: float | None = None) -
 def make_plan(config: Config, dataset: Dataset, minutes: float | None = None) -> Plan[Any]:
     """The plan of a new run."""
     return config.plan_class()(resolve(config, dataset, minutes), dataset)
-
-
-def recogniser_for(dataset: Dataset, resolution: int, kimg: float, changes: Any) -> Config:
-    from ivi_tf.presets import recogniser_for
-
-    return recogniser_for(dataset, resolution, kimg, changes)
