@@ -9,7 +9,7 @@ from ivi_tf.models.scales import Quantity, Scale, write_scales
 # With u = yaw / 40 and v = pitch / 10, pose is (2u + u^3, 2v).
 POSE_SCALE = Scale(
     "pose",
-    (Quantity("yaw", -40, 40, 0), Quantity("pitch", -10, 10, 0)),
+    (Quantity("yaw", -40, 40, 0, error=3, unit="degrees"), Quantity("pitch", -10, 10, 0)),
     [[1, 0], [3, 0], [0, 1]],
     [[2, 0], [1, 0], [0, 2]],
 )

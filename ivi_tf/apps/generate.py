@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from ivi_tf.core.errors import UserError
+from ivi_tf.core import files
 from ivi_tf.images import png
 from ivi_tf.models.gan import Model
 
@@ -47,11 +47,13 @@ def write_pictures(
 ) -> None:
     """One PNG per seed, named after it and the setting. Each batch is encoded while the next is generated."""
     seeds, series = list(dict.fromkeys(seeds)), Series(model, truncation, factors)
-    if out.is_file():
-        raise UserError(f"{out} is a file. Give a folder as --out.")
+    files.check_place(out)
     present = {path.name for path in out.glob("seed*.png")}
-    for path in (out / name for name in map(series.name, seeds) if name in present):
-        png.check_replaceable(path, series.recipe)
+    for name in present.intersection(map(series.name, seeds)) if present else ():
+        png.check_replaceable(out / name, series.recipe)
+    raw = model.resolution**2 * model.channels
+    least_bytes = raw // 8 if png.compression(model.resolution) else raw
+    files.check_space(out, (len(seeds) - len(present)) * least_bytes, "Give fewer --seeds, or choose another disk.")
 
     def write(numbers: Sequence[int], images: np.ndarray) -> None:
         for seed, pixels in zip(numbers, images, strict=True):

@@ -1,11 +1,14 @@
 """The forms that flags' values take."""
 
-import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ivi_tf.core import limits
+
+if TYPE_CHECKING:
+    from ivi_tf.models.gan import Model
 
 
 def seeds(text: str) -> list[int]:
@@ -53,7 +56,7 @@ def positive(most: float) -> Callable[[str], float]:
     """The type of a flag that takes a number above zero, up to `most`."""
 
     def number(text: str) -> float:
-        if not (math.isfinite(float(text)) and 0 < float(text) <= most):
+        if not 0 < float(text) <= most:
             raise ArgumentTypeError(f"'{text}' is not a number above zero and at most {most:,}")
         return float(text)
 
@@ -94,5 +97,16 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or one of its snapshots")
 
 
-def add_factor_values(parser: ArgumentParser, note: str = "a factor left out is zero") -> None:
+def add_factor_values(
+    parser: ArgumentParser, note: str = "a factor, a slider or a unit; a factor left out is zero"
+) -> None:
     parser.add_argument("--set", type=numbers, action="append", default=[], metavar="FACTOR=X,Y", help=note)
+
+
+def print_accuracy(model: "Model", names: Iterable[str]) -> None:
+    """Say how far to trust each calibrated quantity among the names that were set."""
+    from ivi_tf.core.factors import respell
+
+    for name in dict.fromkeys(respell(name, model.settable) for name in names):
+        if name in model.quantities:
+            print(f"{name}: {model.quantities[name].description}")

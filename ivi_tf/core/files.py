@@ -25,8 +25,8 @@ _UNSUPPORTED = {errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, err
 _USE_A_LOCAL_DISK = "Write to a local disk, and copy the result there afterwards."
 
 
-def _check_place(path: Path) -> None:
-    """Refuse a path that lies below a file, or in a folder that cannot be written to."""
+def check_place(path: Path) -> None:
+    """Refuse a folder, existing or not, that files could not be written into."""
     nearest = next(folder for folder in (path.absolute(), *path.absolute().parents) if os.path.lexists(folder))
     if not nearest.is_dir():
         raise UserError(f"{nearest} is not a folder. Choose another place for the output.")
@@ -36,7 +36,7 @@ def _check_place(path: Path) -> None:
 
 def check_replaceable(path: Path) -> None:
     """Refuse to write a file over anything but an empty file, or one that we sealed. Call it before long work."""
-    _check_place(path.parent)
+    check_place(path.parent)
     if not os.path.lexists(path):
         return
     if path.is_symlink() or not path.is_file():
@@ -56,12 +56,12 @@ def check_vacant(path: Path) -> None:
     """Refuse what `atomic_folder` would refuse. Call it before long work."""
     if not is_vacant(path):
         raise UserError(f"{path} already exists and is not an empty folder. Choose another, or remove it first.")
-    _check_place(path)
+    check_place(path)
 
 
 def check_own_folder(folder: Path, what: str, is_ours: Callable[[Path], bool]) -> None:
     """Refuse to add to a folder with anything visible in it, unless `is_ours(folder)`. `what` is such as "a run"."""
-    _check_place(folder)
+    check_place(folder)
     entries = folder.iterdir() if folder.exists() else ()
     if any(not entry.name.startswith(".") and entry.name != "lost+found" for entry in entries) and not is_ours(folder):
         raise UserError(f"{folder} holds something other than {what}. Choose another --out.")

@@ -16,13 +16,13 @@ _BLOCK = 2**20
 _EARLIER_PNG = re.compile(rb"\x89PNG.{33}tEXtSoftware\0ivi-tf 0\.[123]\.", re.DOTALL)
 
 
-def _png_chunk(kind: bytes, content: bytes = b"") -> bytes:
+def png_chunk(kind: bytes, content: bytes = b"") -> bytes:
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
 # For each format: the bytes that must end a file, and how a comment is written before them.
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes], bytes]]] = {
-    ".png": (_png_chunk(b"IEND"), lambda text: _png_chunk(b"tEXt", b"Seal\0" + text)),
+    ".png": (png_chunk(b"IEND"), lambda text: png_chunk(b"tEXt", b"Seal\0" + text)),
     ".jpg": (b"\xff\xd9", lambda text: b"\xff\xfe" + struct.pack(">H", 2 + len(text)) + text),
     ".gif": (b";", lambda text: b"!\xfe" + bytes([len(text)]) + text + b"\0"),
     ".mp4": (b"", lambda text: struct.pack(">I", 8 + len(text)) + b"free" + text),

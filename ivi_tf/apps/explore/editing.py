@@ -13,10 +13,11 @@ import numpy as np
 from ivi_tf.apps.edit import Request
 from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.pictures import as_image, colour_profile, read_picture, without_ending
+from ivi_tf.data.pictures import colour_profile, read_picture, without_ending
 from ivi_tf.images import png
 from ivi_tf.images.eyes import find_eyes, has_detector
 from ivi_tf.images.heat import heat_map
+from ivi_tf.images.pixels import as_image
 from ivi_tf.models.editor import Editor
 from ivi_tf.models.framing import EYES
 

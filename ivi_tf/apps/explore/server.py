@@ -43,8 +43,6 @@ def make_app(model: Model | Editor) -> flask.Flask:
 
 def listen(model: Model | Editor, port: int = 0) -> BaseWSGIServer:
     """A server on loopback, ready for `serve_forever`. Port 0: any that is free."""
-    if port > 65535:
-        raise UserError(f"There is no port {port}. Choose one up to 65535, or leave --port out.")
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:

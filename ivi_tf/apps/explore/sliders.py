@@ -25,7 +25,10 @@ def routes(model: Model) -> flask.Blueprint:
 
     @page.get("/model")
     def describe() -> dict[str, Any]:
-        quantities = {scale.factor: scale.quantities for scale in model.scales}
+        quantities = {
+            scale.factor: [vars(each) | {"description": each.description} for each in scale.quantities]
+            for scale in model.scales
+        }
         factors: list[dict[str, Any]] = [
             vars(factor) | {"span": span(factor), "quantities": quantities.get(factor.name, [])}
             for factor in model.factors

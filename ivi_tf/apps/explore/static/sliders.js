@@ -7,9 +7,11 @@ class Factor {
   constructor({ name, kind, size, span, quantities }) {
     const box = panel(name);
     this.name = name;
-    this.quantities = quantities.map(
-      (each) => new Slider(box, each.name, each.low, each.high, each.neutral, () => this.useUnits(true)),
-    );
+    this.quantities = quantities.map((each) => {
+      const slider = new Slider(box, each.name, each.low, each.high, each.neutral, () => this.useUnits(true));
+      add(box, "small", { textContent: each.description });
+      return slider;
+    });
     this.parameters = Array.from(
       { length: size },
       (_, axis) => new Slider(box, size > 1 ? `${name}[${axis}]` : name, ...span, 0, () => this.useUnits(false)),
