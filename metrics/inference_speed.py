@@ -31,7 +31,7 @@ def main() -> None:
     model = ivi_tf.load(flags.model)
     import tensorflow as tf
 
-    from ivi_tf.apps.export.saved_model import export
+    from ivi_tf.apps.export.export import export
     from ivi_tf.apps.generate import write_pictures
 
     def ways(count: int, scratch: Path) -> dict[str, Callable[[], object]]:

@@ -6,12 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 from PIL import Image
 from served import calibrated_copy
+from tensorflow.core.framework.tensor_pb2 import TensorProto
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 import ivi_tf
 from ivi_tf import UserError
-from ivi_tf.apps.export.saved_model import export
+from ivi_tf.apps.export.card import hidden_names
+from ivi_tf.apps.export.export import export
+from ivi_tf.core.factors import Factor
 from ivi_tf.images.png import SYNTHETIC
 
 NAMES = {"gender": "Smiling", "lighting": "5_o_Clock_Shadow", "age": "âge", "glasses": "class"}
@@ -40,6 +46,22 @@ def folder(model, tmp_path_factory):
 @pytest.fixture(scope="module")
 def saved(folder):
     return tf.saved_model.load(str(folder))
+
+
+@pytest.fixture(scope="module")
+def served(folder):
+    """Runs a signature as TensorFlow Serving does: through a session, with none of Python's checks of shapes."""
+    session = tf.compat.v1.Session(graph=tf.Graph())
+
+    def run(name, inputs):
+        (output,) = signatures[name].outputs.values()
+        options = CallableOptions(feed=[signatures[name].inputs[key].name for key in inputs], fetch=[output.name])
+        return session._make_callable_from_options(options)(*inputs.values())[0]
+
+    with session.graph.as_default():
+        signatures = tf.compat.v1.saved_model.load(session, ["serve"], str(folder)).signature_def
+    yield run
+    session.close()
 
 
 def drawn(model, count):
@@ -92,13 +114,60 @@ def test_saved_model_cli_shows_the_factors_names(model, folder):
 
 def test_each_weight_is_stored_once(model, folder):
     stored = sum(np.prod(shape) for _, shape in tf.train.list_variables(str(folder / "variables/variables")) if shape)
-    assert stored == sum(array.size for array in model.generator.arrays("G").values())
+    unused = ("G/ToRGB_lod1", "G/ToRGB_lod2")  # They draw the lower resolutions.
+    assert stored == sum(each.size for name, each in model.generator.arrays("G").items() if not name.startswith(unused))
 
 
 def test_the_card(folder):
     card = json.loads((folder / "assets.extra/card.json").read_bytes())
     assert (card["terms"], card["training"]["data"], card["factors"][4]["name"]) == ("Ours to share.", "faces", "âge")
-    assert card["quantities"][0] == {"name": "yaw", "low": -40, "high": 40, "neutral": 0, "factor": "pose"}
+    assert [(each["low"], each["high"]) for each in card["factors"]] == [(0, 1), *[(-2, 2)] * 3, (0, 2), (-1, 1)]
+    yaw = {"name": "yaw", "low": -40, "high": 40, "neutral": 0, "error": 3, "unit": "degrees", "factor": "pose"}
+    assert yaw.items() <= card["quantities"][0].items()
+    assert "unchecked" in card["quantities"][1]["description"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"pose": [[np.nan, 0]]}, "pose must be finite"),
+        ({"class": [[0, -np.inf]]}, "class must be finite"),
+        ({"pose": [[3e38, 3e38]]}, "overflowed"),
+        ({"pose": [[0.0]], "expression": [[0.0, 0, 0]]}, r"must have the shape \[N, 2\]"),
+        ({"pose": [[0.0, 0], [0, 0]]}, "the same N"),
+    ],
+)
+def test_bad_inputs_are_refused(model, saved, served, change, message):
+    inputs = drawn(model, 1) | {name: np.float32(value) for name, value in change.items()}
+    for signature, people in (("serving_default", {"latents": model.latents([0])}), ("png", {"seeds": np.int64([0])})):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            call(saved, signature, **people, **inputs)
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            served(signature, people | inputs)
+
+
+def fields(message):
+    """The numbers and contents of a protocol buffer's fields, read by the library without its definition."""
+    return [(each.field_number, each.data) for each in UnknownFieldSet(Empty.FromString(message))]
+
+
+def test_each_signature_has_a_warm_up_request_that_runs(folder, served):
+    names = []
+    for record in tf.data.TFRecordDataset(str(folder / "assets.extra/tf_serving_warmup_requests")):
+        request = fields(dict(fields(dict(fields(record.numpy()))[6]))[1])
+        names.append(dict(fields(dict(request)[1]))[3].decode())
+        entries = [dict(fields(content)) for number, content in request if number == 2]
+        inputs = {each[1].decode(): tf.make_ndarray(TensorProto.FromString(each[2])) for each in entries}
+        assert len(served(names[-1], inputs)) == 1
+    assert names == ["serving_default", "png", "calibrated"]
+
+
+@pytest.mark.parametrize(
+    ("column", "is_hidden"),
+    [("name_Ada L", True), ("Full Name_x", True), ("actor_x", True), ("Young", False), ("breed_Pug", False)],
+)
+def test_labels_that_name_people_are_known_by_their_heading(column, is_hidden):
+    assert bool(hidden_names([Factor("label", "given", 2, ("Smiling", column))])) == is_hidden
 
 
 def test_versions_count_up_and_other_folders_are_refused(run_folder, tmp_path):
@@ -107,3 +176,5 @@ def test_versions_count_up_and_other_folders_are_refused(run_folder, tmp_path):
     assert export(model, tmp_path) == tmp_path / "10"
     with pytest.raises(UserError, match="other than numbered"):
         export(model, tmp_path / "10")
+    with pytest.raises(UserError, match="other than numbered tflite"):
+        export(model, tmp_path, format="tflite")

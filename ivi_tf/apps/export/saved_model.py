@@ -1,49 +1,68 @@
-"""A model as a SavedModel that needs only TensorFlow."""
+"""Signatures as a SavedModel, with warm-up requests for TensorFlow Serving."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
+from google.protobuf.wrappers_pb2 import BytesValue
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from ivi_tf import __version__
-from ivi_tf.apps.export import editor, generator
-from ivi_tf.core.errors import UserError
-from ivi_tf.core.files import atomic_folder, write_json
-from ivi_tf.models.editor import Editor
-from ivi_tf.models.gan import Model
+from ivi_tf.apps.export.signatures import Signature, aliases
 
-CARD, CARD_FORMAT = "assets.extra/card.json", 1
-TERMS = (
-    "These weights derive from the training data, whose terms of use apply to them and to their pictures. "
-    "CelebA and CelebA-HQ, for example, are for non-commercial research and may not be redistributed."
-)
+WARM_UP = "assets.extra/tf_serving_warmup_requests"
 
 
-def export(model: Model | Editor, out: Path, terms: str = "") -> Path:
-    """Write the next version under `out`, as TensorFlow Serving lays them out, and return its folder."""
-    versions = [path.name for path in out.glob("[!.]*")]
-    if out.is_file() or not all(name.isdecimal() for name in versions):
-        raise UserError(f"{out} holds something other than numbered SavedModel versions. Choose another --out.")
-    if isinstance(model, Editor):
-        signatures, names = editor.signatures(model), dict[str, str]()
-        networks, inputs = [model.generator, model.reader], editor.card(model)
-    else:
-        (signatures, names), networks, inputs = generator.signatures(model), [model.generator], generator.card(model)
-    card = {
-        "format": CARD_FORMAT,
-        "software": f"ivi-tf {__version__}",
-        "kind": model.description["kind"],
-        "pictures": {"resolution": model.resolution, "channels": model.channels, "synthetic": True},
-        **inputs,
-        "training": model.description["provenance"],
-        "terms": terms or TERMS,
-    }
+def save(functions: Mapping[str, Any], aliased: Mapping[str, str], folder: Path) -> None:
+    """Save traced functions, and give each input its name in place of its alias."""
     # Only the variables are tracked: a Keras model would bring each of them along twice, or not at all.
     module = tf.Module()
-    module.weights = [variable for network in networks for variable in network.named_variables().values()]
-    folder = out / str(max(map(int, versions), default=0) + 1)
-    with atomic_folder(folder) as partial:
-        tf.saved_model.save(module, str(partial), signatures)
-        if names:
-            generator.restore_names(partial, names)
-        write_json(partial / CARD, card)
-    return folder
+    module.weights = list({id(each): each for function in functions.values() for each in function.variables}.values())
+    tf.saved_model.save(module, str(folder), dict(functions))
+    if names := {alias: name for name, alias in aliased.items() if alias != name}:
+        _restore_names(folder, names)
+
+
+def _restore_names(folder: Path, names: Mapping[str, str]) -> None:
+    """For servers (the signatures), and for `tf.saved_model.load` (the keywords)."""
+    path = folder / "saved_model.pb"
+    saved = SavedModel.FromString(path.read_bytes())
+    (graph,) = saved.meta_graphs
+    for signature in graph.signature_def.values():
+        for alias in names.keys() & signature.inputs.keys():
+            signature.inputs[names[alias]].CopyFrom(signature.inputs[alias])
+            del signature.inputs[alias]
+    for node in graph.object_graph_def.nodes:
+        if keywords := node.bare_concrete_function.argument_keywords:
+            keywords[:] = [names.get(alias, alias) for alias in keywords]
+    path.write_bytes(saved.SerializeToString())
+    (folder / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and now describes other bytes.
+
+
+def _field(number: int, content: bytes) -> bytes:
+    """A protocol buffer's field of text or of a message, numbered up to 15: its tag, its length and its content."""
+    return bytes([number << 3 | 2]) + BytesValue(value=content).SerializeToString()[1:]
+
+
+def _prediction_log(name: str, signature: Signature) -> bytes:
+    """TensorFlow Serving's PredictionLog of one request. The package that defines it pins an older TensorFlow."""
+    request = _field(1, _field(3, name.encode()))  # model_spec.signature_name
+    for key, example in signature.examples.items():
+        tensor = tf.make_tensor_proto(example).SerializeToString()
+        request += _field(2, _field(1, key.encode()) + _field(2, tensor))  # inputs[key]
+    return _field(6, _field(1, request))  # predict_log.request
+
+
+def write(signatures: Mapping[str, Signature], folder: Path) -> None:
+    aliased = aliases(signatures.values())
+    save({name: each.function(aliased).get_concrete_function() for name, each in signatures.items()}, aliased, folder)
+    (folder / WARM_UP).parent.mkdir(exist_ok=True)
+    with tf.io.TFRecordWriter(str(folder / WARM_UP)) as records:
+        for name, signature in signatures.items():
+            records.write(_prediction_log(name, signature))
+
+
+def export(*arguments: Any) -> Path:
+    from ivi_tf.apps.export.export import export
+
+    return export(*arguments)
