@@ -2,7 +2,7 @@
 
 Usage: python metrics/editing.py score DATA MODEL [MODEL ...]         each attribute, and the means
        python metrics/editing.py ablation DATA OUT [KIMG [SEED]]      weighting on and off, against 1, 2 and 3 stages
-       python metrics/editing.py eyes ALIGNED                         the detector, on a folder of aligned CelebA
+       python metrics/editing.py eyes FOLDER [FOLDER ...]             framing for a CelebA model; on aligned CelebA, its error
        python metrics/editing.py speed MODEL                          each interface, on small and large pictures
 """
 
@@ -25,11 +25,15 @@ import ivi_tf
 from ivi_tf.apps.edit import Request, write_edits
 from ivi_tf.apps.explore.server import make_app
 from ivi_tf.apps.export.saved_model import export
-from ivi_tf.data.pictures import as_image, list_pictures, read_picture
-from ivi_tf.data.sources.celeba import ALIGNED_CROP
+from ivi_tf.data.pictures import list_pictures, read_picture
+from ivi_tf.data.sources.celeba import ALIGNED_CROP, ALIGNED_SIZE
 from ivi_tf.evaluation.evaluate import evaluate
-from ivi_tf.images.eyes import NoFaceError, find_eyes
-from ivi_tf.models.framing import EYES
+from ivi_tf.images.alignment import EYES
+from ivi_tf.images.eyes import MainFace, by_cascades, main_face
+from ivi_tf.images.pixels import as_image
+from ivi_tf.models.framing import place
+
+FINDERS = {"default": main_face, "cascades": by_cascades}
 
 
 def score(data: str, *models: str) -> None:
@@ -51,24 +55,39 @@ def ablation(data: str, out: str, kimg: str = "20", seed: str = "1") -> None:
     print_table(rows)
 
 
-def eyes(folder: str) -> None:
+def eyes(*folders: str) -> None:
+    """How a 64 px CelebA model frames pictures: as they are, and for aligned CelebA also turned, scaled and moved."""
+    rows = []
+    for folder in folders:
+        files = list_pictures(folder)
+        pictures = [read_picture(file) for file in files[:: max(1, len(files) // 200)]]
+        if pictures[0].size == ALIGNED_SIZE:
+            print_table([{"finder": name, **_moved(pictures, find)} for name, find in FINDERS.items()])
+            pictures = [picture.resize((356, 436)) for picture in pictures]  # At their own size they are not searched.
+        found = [place(as_image(picture), None, "celeba", 64) for picture in pictures]
+        refused = sum(bool(each.problem) for each in found)
+        as_is = sum(each.eyes is None and not each.problem for each in found)
+        counts = {"pictures": len(found), "framed": len(found) - refused - as_is, "as is": as_is, "refused": refused}
+        rows.append({"folder": Path(folder).name, **counts})
+    print_table(rows)
+
+
+def _moved(faces: list[Image.Image], find: Callable[[np.ndarray], MainFace | None]) -> dict[str, float]:
     """Each face is turned by up to 15 degrees, scaled by 1 to 3, and put anywhere on a larger, blurred picture."""
-    rng, errors, files = np.random.default_rng(0), [], list_pictures(folder)[::200]
+    rng, errors = np.random.default_rng(0), []
     top, left, length = ALIGNED_CROP
     aligned = complex(left, top) + length * np.array(EYES["celeba"]).view(complex)
-    for file in files:
+    for face in faces:
         step = np.exp(1j * np.radians(rng.uniform(-15, 15))) / rng.uniform(1, 3)
         origin = aligned.mean() - step * complex(*rng.uniform(300, 600, 2))
-        face, matrix = read_picture(file), (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
+        matrix = (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
         moved = face.convert("RGBA").transform((900, 900), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
         photo = Image.alpha_composite(face.resize((4, 4)).resize((900, 900)).convert("RGBA"), moved).convert("RGB")
-        try:
-            found = origin + step * np.array(find_eyes(as_image(photo))).view(complex)
-        except NoFaceError:
-            continue
-        errors.append(np.abs(found - aligned).mean() / abs(aligned[1] - aligned[0]))
-    row = {"pictures": len(files), "found": len(errors) / len(files), "median error": float(np.median(errors))}
-    print_table([row | {"of those, within 0.25": float(np.mean(np.array(errors) < 0.25))}])
+        if seen := find(as_image(photo)):
+            found = origin + step * np.array(seen.eyes).view(complex)
+            errors.append(np.abs(found - aligned).mean() / abs(aligned[1] - aligned[0]))
+    row = {"pictures": len(faces), "found": len(errors) / len(faces), "median error": float(np.median(errors))}
+    return row | {"of those, within 0.25": float(np.mean(np.array(errors) < 0.25))}
 
 
 def speed(model: str) -> None:

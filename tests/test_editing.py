@@ -13,6 +13,7 @@ from ivi_tf.apps.export.saved_model import export
 from ivi_tf.cli.main import main
 from ivi_tf.core.errors import UserError
 from ivi_tf.images import png
+from ivi_tf.images.eyes import MainFace
 from ivi_tf.models.framing import usual_square
 
 BAR = "_b_Bar_b_"
@@ -24,7 +25,8 @@ def editor(editor_folder):
 
 
 def edit(editor, source, out, *flags):
-    main(["edit", str(editor.folder), str(source), "--out", str(out), *(flags or ("--set", f"{BAR}=1"))])
+    """These pictures show no face, so their central square is asked for."""
+    main(["edit", str(editor.folder), str(source), "--eyes=none", "--out", str(out), *(flags or [f"--set={BAR}=1"])])
 
 
 def opened(path):
@@ -89,15 +91,6 @@ def test_eyes_find_the_face_in_a_turned_photograph(editor, tmp_path):
         editor.edit(photo, eyes=[10, 10, 400, 10], Blond_Hair=1)
 
 
-def test_by_default_a_face_is_framed_only_if_it_is_out_of_place(editor, tmp_path, monkeypatch):
-    monkeypatch.setattr("ivi_tf.models.framing.has_detector", lambda: True)
-    photo = photograph(tmp_path / "a.png")
-    for eyes, same_as in (([64, 46, 86, 45], "none"), ([20, 30, 40, 30], [20, 30, 40, 30])):
-        monkeypatch.setattr("ivi_tf.models.framing.find_eyes", lambda _, eyes=eyes: eyes)
-        assert (editor.edit(photo, **{BAR: 1}) == editor.edit(photo, eyes=same_as, **{BAR: 1})).all()
-    assert (editor.edit(photo, **{BAR: 1}) != editor.edit(photo, eyes="none", **{BAR: 1})).any()
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -131,6 +124,8 @@ def test_the_command_writes_what_python_returns(editor, tmp_path, capsys):
     edited, strip, heat = (opened(tmp_path / f"in/out/sub/é.1{ending}.png") for ending in ("", ".strip", ".heat"))
     assert (edited == editor.edit(photo, 0.5, **{BAR: 1})).all()
     assert (strip[:, :150] == photo).all() and (strip[:, 300:] == edited).all()
+    for path in (tmp_path / "in/out/sub").iterdir():
+        assert png.RETOUCHED.encode() in path.read_bytes()
     assert heat[60:78, 51:99].mean() > 10 * heat[:, :20].mean()
 
 
@@ -159,7 +154,7 @@ def test_nothing_is_written_over(editor, tmp_path):
 
 def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path, caplog):
     photograph(tmp_path / "in/good.png")
-    (tmp_path / "in/phone.HEIC").write_bytes(b"ftyp")
+    (tmp_path / "in/camera.NEF").write_bytes(b"raw")
     (tmp_path / "in/bad.png").write_bytes(b"\x89PNG")
     with pytest.raises(SystemExit, match=r"bad\.png.*--skip_broken"):
         edit(editor, tmp_path / "in", tmp_path / "out")
@@ -173,14 +168,57 @@ def test_a_broken_picture_is_named_and_can_be_passed_over(editor, tmp_path, capl
         "--out",
         str(tmp_path / "o"),
     )
-    assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"] and "phone.HEIC" in caplog.text
+    assert [path.name for path in (tmp_path / "o").iterdir()] == ["good.png"] and "camera.NEF" in caplog.text
 
 
-def test_a_photograph_without_a_face_is_named(editor, tmp_path):
-    pytest.importorskip("cv2")
-    Image.new("RGB", (200, 200)).save(tmp_path / "wall.jpg")
-    with pytest.raises(SystemExit, match=r"wall\.jpg: No face"):
-        edit(editor, tmp_path / "wall.jpg", tmp_path / "out", "--set", "Blond_Hair=1", "--eyes", "auto")
+def test_a_photograph_without_a_face_is_refused_and_in_a_folder_skipped(editor, tmp_path, capsys, monkeypatch):
+    def main_face(photo):
+        return {150: MainFace([20, 30, 40, 30], faces=2), 160: MainFace([20, 30, 40, 30], yaw=-60)}.get(photo.shape[1])
+
+    monkeypatch.setattr("ivi_tf.models.framing.main_face", main_face)
+    for name, width in (("group", 150), ("profile", 160), ("wall", 170)):
+        photograph(tmp_path / f"in/{name}.png", size=(width, 96))
+    command = ["edit", str(editor.folder), f"--set={BAR}=1", "--out", str(tmp_path / "out")]
+    with pytest.raises(SystemExit, match=r"wall\.png: No face.*--eyes none"):
+        main([*command, str(tmp_path / "in/wall.png")])
+    with pytest.raises(SystemExit, match=r"profile\.png: .* 60 degrees.*--eyes 20,30,40,30"):
+        main([*command, str(tmp_path / "in/profile.png")])
+    assert not (tmp_path / "out").exists()
+    main([*command, str(tmp_path / "in")])
+    said = capsys.readouterr().out
+    assert all(part in said for part in ("Skipped 2", "wall.png: No face", "main one was edited: group.png"))
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["group.png"]
+    expected = editor.edit(opened(tmp_path / "in/group.png"), eyes=[20, 30, 40, 30], **{BAR: 1})
+    assert (opened(tmp_path / "out/group.png") == expected).all()
+    with pytest.raises(SystemExit, match="--skip_broken"):
+        main([*command, str(tmp_path / "in"), "--eyes=auto"])
+    (tmp_path / "in/group.png").unlink()
+    with pytest.raises(SystemExit, match="No picture of"):
+        main([*command, str(tmp_path / "in")])
+
+
+def test_an_edit_with_a_very_long_profile_can_be_repeated(editor, tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + bytes(2**21)
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", icc_profile=profile)
+    edit(editor, tmp_path / "a.jpg", tmp_path / "out")
+    first = (tmp_path / "out/a.png").read_bytes()
+    edit(editor, tmp_path / "a.jpg", tmp_path / "out")
+    assert (tmp_path / "out/a.png").read_bytes() == first and b"iCCP" in first
+
+
+def test_pictures_that_lie_in_out_are_named(editor, tmp_path, capsys):
+    for name in ("a.png", "more/b.png"):
+        photograph(tmp_path / name)
+    for _ in range(2):
+        edit(editor, tmp_path, tmp_path / "more")
+        assert capsys.readouterr().out.endswith("lie in --out: more/b.png\n")
+
+
+def test_a_photograph_too_large_for_memory_is_refused(editor, tmp_path, monkeypatch):
+    Image.new("L", (4100, 4100)).save(tmp_path / "large.jpg")
+    monkeypatch.setattr("ivi_tf.core.limits.memory", lambda: 10**9)
+    with pytest.raises(SystemExit, match=r"large\.jpg: .* GB of memory"):
+        edit(editor, tmp_path / "large.jpg", tmp_path / "out")
 
 
 def test_each_kind_of_model_refuses_the_others_commands(editor, run_folder, tmp_path):

@@ -1,5 +1,6 @@
 """Finding the latent and the parameters that make a given photograph."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,19 +10,22 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 from tqdm import trange
 
-from ivi_tf.core.errors import naming
+from ivi_tf.core import limits
+from ivi_tf.core.errors import UserError, naming
 from ivi_tf.core.factors import Factor, split
-from ivi_tf.core.files import atomic_folder, write_json
-from ivi_tf.data.pictures import as_image, as_picture, fit_square, read_picture, stack_pictures
+from ivi_tf.core.files import atomic_folder, check_vacant, write_json
+from ivi_tf.data.pictures import list_pictures, read_picture
 from ivi_tf.images import png
+from ivi_tf.images.pixels import as_image, as_picture, stack_pictures
 from ivi_tf.models import sheets
 from ivi_tf.models.embedder import Embedder
-from ivi_tf.models.framing import Eyes, Frame, locate, training_eyes, usual_square
+from ivi_tf.models.framing import Eyes, framed
 from ivi_tf.models.gan import Model
 from ivi_tf.networks.layers import from_bytes, pool
 from ivi_tf.training.run import run_of
 
 FORMAT = 1
+MOST_STEPS = 100_000
 # The latent could explain pose and lighting too, if it went far enough from what training drew. Charging for distance
 # leaves those to the parameters, where the sliders can reach them.
 PRIOR_WEIGHT = 0.01
@@ -57,6 +61,7 @@ def project(
 
     With an identity network, being the same person counts as well as having the same pixels.
     """
+    limits.check("--steps", steps, MOST_STEPS, "A few hundred are enough.")
     target, sizes = from_bytes(image[None]), [factor.size for factor in model.factors]
     count, starts = min(512, 16 * model.batch), min(8, model.batch)
     drawn = model.latents(range(count), 0.7), model.draw_rho(count, np.random.default_rng(0))
@@ -84,11 +89,19 @@ def project(
         rho.assign(tf.concat([rho[:, :0], *parts], 1))
         return losses
 
-    winner = np.argmin(
-        [step(tf.constant(turn >= steps // 3)) for turn in trange(steps, disable=None, delay=1, leave=False)][-1]
-    )
+    for turn in trange(steps, disable=None, delay=1, leave=False):
+        losses = step(tf.constant(turn >= steps // 3))
+    winner = np.argmin(losses)
     parts = split(rho.numpy()[[winner]] * units, sizes)
     return latents.numpy()[winner], {f.name: part[0].tolist() for f, part in zip(model.factors, parts, strict=True)}
+
+
+def _identity_network(model: Model) -> Embedder | None:
+    """The one that the model was trained with, looking where its data set has the face."""
+    if not (run := run_of(model.folder)):
+        logging.getLogger(__name__).info(f"{model.folder} is not in a run, so only pixels are matched, not identity.")
+        return None
+    return None if (network := run.identity_network()) == "none" else Embedder(network, framing=model.framing)
 
 
 def write_projection(
@@ -102,23 +115,23 @@ def write_projection(
 ) -> float:
     """Project a photograph, and write what was found. Returns its PSNR in dB."""
     model.rho(changes, 1)  # Refuses a bad value before the work.
+    check_vacant(out)
+    if photo.is_dir() or photo.suffix.lower() == ".zip":
+        example = list_pictures(photo)[0] if photo.is_dir() else "one unpacked from it"
+        raise UserError(f"{photo} is a folder or a zip, and one photograph is projected at a time. Give {example}.")
     image = as_image(read_picture(photo))
     with naming(photo):
-        if (found_eyes := locate(image, eyes, model.framing, model.resolution, model_eyes)) is None:
-            top, left, length = usual_square(image.shape[:2], model.framing).numpy()
-            square = image[top : top + length, left : left + length]
-        else:
-            square = Frame.around(image, found_eyes, training_eyes(model.framing, model_eyes)).cut(image)
-    target = stack_pictures([fit_square(as_picture(square), model.resolution)], model.resolution, model.channels)[0]
-    network = run.identity_network() if (run := run_of(model.folder)) else "none"
+        square = framed(image, eyes, model.framing, model.resolution, model_eyes)
+    target = stack_pictures([as_picture(square)], model.resolution, model.channels)[0]
+    embedder = _identity_network(model)
     with atomic_folder(out) as folder:
-        latent, found = project(model, target, steps, None if network == "none" else Embedder(network))
+        latent, found = project(model, target, steps, embedder)
         projected = model.render(latent[None], model.rho(found, 1))[0]
         psnr = float(tf.image.psnr(projected, target, 255))
         write_json(
             folder / "projection.json", {"format": FORMAT, "latent": latent.tolist(), "factors": found, "psnr": psnr}
         )
-        sheets.save(as_picture(target), folder / "target.png")
+        as_picture(target).save(folder / "target.png")  # Part of the photograph, so not marked synthetic.
         png.save(projected, folder / "projected.png")
         if changes:
             png.save(model.render(latent[None], model.rho(model.overlay(found, changes), 1))[0], folder / "edited.png")

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from ivi_tf.core.errors import UserError
+from ivi_tf.images.pixels import as_image, as_picture
 
 # Where the eyes lie in each framing that a data set can record: x and y of each, in fractions of the side.
 EYES = {"celeba": (0.348, 0.426, 0.652, 0.426), "celeba_hq": (0.377, 0.473, 0.623, 0.473)}
@@ -79,17 +80,15 @@ class Frame:
         left, top, right, bottom = self._bounds()
         region = photo.take(range(top, bottom), 0, mode="clip").take(range(left, right), 1, mode="clip")
         size, origin = self.length + 2 * margin, self.corner - complex(left, top) - self.step * margin * (1 + 1j)
-        plane = Image.fromarray(region[..., 0] if region.shape[2] == 1 else region)
-        return _warp(plane, (size, size), origin, self.step).reshape(size, size, -1)
+        return _warp(as_picture(region), (size, size), origin, self.step).reshape(size, size, -1)
 
     def view(self, picture: Image.Image, resolution: int) -> Image.Image:
         """The square of an L or RGB picture at this resolution. A large one is averaged down before it is turned."""
         factor = max(1, self.length // (2 * resolution))
         box = np.clip(self._bounds(), 0, picture.size * 2).tolist()
-        region, length = np.atleast_3d(picture.reduce(factor, box)), round(self.length / factor)
+        region, length = as_image(picture.reduce(factor, box)), round(self.length / factor)
         smaller = Frame((self.corner - complex(*box[:2])) / factor, self.step * self.length / factor / length, length)
-        square = smaller.cut(region)
-        return Image.fromarray(square.squeeze()).resize((resolution, resolution), Image.Resampling.LANCZOS)
+        return as_picture(smaller.cut(region)).resize((resolution, resolution), Image.Resampling.LANCZOS)
 
     def add(self, photo: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The photograph, with a change [length, length, C] to the square."""

@@ -1,27 +1,53 @@
 """Finding, in a photograph, the square that is framed like a model's training pictures."""
 
-import math
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image
 
 from ivi_tf.core.errors import UserError
-from ivi_tf.data.pictures import as_picture
 from ivi_tf.data.sources.celeba import ALIGNED_CROP, ALIGNED_SIZE
-from ivi_tf.images.eyes import NoFaceError, find_eyes, has_detector
+from ivi_tf.images.alignment import EYES, Frame, eye_points
+from ivi_tf.images.eyes import main_face
+from ivi_tf.images.pixels import as_image, as_picture, fit_square
 
-# Where the eyes lie, by a data set's framing: x and y of each, in fractions of the side.
-EYES = {"celeba": (0.348, 0.426, 0.652, 0.426), "celeba_hq": (0.377, 0.473, 0.623, 0.473)}
-_LARGEST_SQUARE = 4  # Times the photograph's longer side.
-_NEAR = 0.08  # Eyes within this share of the usual square of where they belong need no other frame.
-_CLOSEST = 3  # Pixels between two eyes.
+MOST_YAW = 45  # Degrees. Beyond it the far eye is hidden, and an editor's changes land beside the face.
+# A face needs no frame of its own if its eyes are off by less than this share of the usual square, and the line between
+# them by less than this share of its length, which covers both scale and roll.
+_NEAR, _ALIKE = 0.04, 0.1
+_PHOTOGRAPH_SIDE = 128  # From here up, a picture of the model's own size may have that size by chance.
+_NO_FACE = "No face was found in it."
 
-# x and y of each eye in pixels; "auto", to find them; "none", for the usual square; or None, for `locate` to decide.
+# x and y of each eye in pixels; "auto", to find them; "none", for the usual square; or None, for `place` to decide.
 Eyes = Sequence[float] | str | None
+
+_log = logging.getLogger(__name__)
+
+
+class UneditableError(UserError):
+    """One photograph shows no face that the model can work on; others may."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a model is to look in a photograph."""
+
+    eyes: Sequence[float] | None = None  # To frame it by. None: take its usual square.
+    problem: str = ""  # Why an edit of it would be a smear, as a sentence. Empty if it would not.
+    faces: int = 0  # How many were found. Only the main one is framed.
+
+    def checked(self) -> "Placement":
+        """Itself, unless it has a problem."""
+        if not self.problem:
+            return self
+        if self.eyes is None:
+            remedy = "Say where the eyes are with --eyes X,Y,X,Y, or take its central square with --eyes none."
+        else:
+            remedy = f"To edit it anyway, give --eyes {','.join(str(round(number)) for number in self.eyes)}."
+        raise UneditableError(f"{self.problem} {remedy}")
 
 
 def _is_aligned_celeba(height: Any, width: Any, framing: str) -> Any:
@@ -31,6 +57,7 @@ def _is_aligned_celeba(height: Any, width: Any, framing: str) -> Any:
 
 
 def has_usual_shape(shape: Sequence[int], framing: str) -> bool:
+    """Whether `usual_square` keeps as much of such a picture as a data set would."""
     height, width = shape
     return height == width or _is_aligned_celeba(height, width, framing)
 
@@ -52,95 +79,67 @@ def training_eyes(framing: str, given: Sequence[float] | None) -> Sequence[float
             "fractions of their side, such as 0.35,0.43,0.65,0.43."
         )
     eyes = EYES[framing] if given is None else given
-    _points(eyes, 1, 1, 0.01)
+    eye_points(eyes, 1, 1, 0.01)
     return eyes
+
+
+def _is_in_place(eyes: Sequence[float], shape: Sequence[int], framing: str, model_eyes: Sequence[float]) -> bool:
+    """Whether the usual square already shows the face at the model's position, scale and roll."""
+    top, left, length = usual_square(shape, framing).numpy()
+    found = (np.array(eyes, float).view(complex) - complex(left, top)) / length
+    wanted = np.array(eye_points(model_eyes, 1, 1, 0))
+    return abs((found - wanted).mean()) < _NEAR and abs((found[1] - found[0]) / (wanted[1] - wanted[0]) - 1) < _ALIKE
+
+
+def place(
+    photo: np.ndarray, eyes: Eyes, framing: str, resolution: int, model_eyes: Sequence[float] | None = None
+) -> Placement:
+    """Where to look in uint8 [H, W, C], and whether what is there can be edited.
+
+    Unless told otherwise, a model of faces looks for one, and frames it if it is not already where it belongs. A small
+    picture of the model's own size is taken to be framed already, and so is one of aligned CelebA's size.
+    """
+    if isinstance(eyes, str) and eyes not in ("auto", "none"):
+        raise UserError(f"The eyes cannot be '{eyes}'. Give auto, none, or x and y of each.")
+    if not (eyes is None or isinstance(eyes, str)):
+        return Placement(eyes)
+    height, width = photo.shape[:2]
+    is_own_size = eyes is None and height == width == resolution
+    is_aligned = framing == "celeba" and (width, height) == ALIGNED_SIZE
+    is_framed = is_aligned or (is_own_size and resolution < _PHOTOGRAPH_SIDE)
+    is_for_faces = framing in EYES or model_eyes is not None
+    if eyes == "none" or (eyes is None and (is_framed or not is_for_faces)):
+        return Placement()
+    if not (face := main_face(photo)):
+        return Placement(problem="" if is_own_size else _NO_FACE)
+    if not all(0 <= at <= extent for at, extent in zip(face.eyes, (width, height) * 2, strict=True)):
+        return Placement(problem="The face is cut off by the picture's edge.", faces=face.faces)
+    if abs(face.yaw) > MOST_YAW:
+        problem = f"The head is turned too far: by about {abs(face.yaw):.0f} degrees, where {MOST_YAW} is the most."
+        return Placement(face.eyes, problem, face.faces)
+    stays = eyes is None and _is_in_place(face.eyes, (height, width), framing, training_eyes(framing, model_eyes))
+    return Placement(None if stays else face.eyes, faces=face.faces)
 
 
 def locate(
     photo: np.ndarray, eyes: Eyes, framing: str, resolution: int, model_eyes: Sequence[float] | None
 ) -> Sequence[float] | None:
-    """The eyes to frame a photograph by. None: take its usual square.
-
-    Unless told otherwise, a model of faces looks for one, and frames it if it is not already where it belongs.
-    A picture of the model's own resolution is taken to be framed already.
-    """
-    if isinstance(eyes, str):
-        if eyes not in ("auto", "none"):
-            raise UserError(f"The eyes cannot be '{eyes}'. Give auto, none, or x and y of each.")
-        return find_eyes(photo) if eyes == "auto" else None
-    height, width = photo.shape[:2]
-    is_for_faces = framing in EYES or model_eyes is not None
-    is_framed = height == width == resolution or _is_aligned_celeba(height, width, framing)
-    if eyes is not None or not is_for_faces or is_framed or not has_detector():
-        return eyes
-    try:
-        found = find_eyes(photo)
-    except NoFaceError:
-        return None
-    top, left, length = usual_square((height, width), framing).numpy()
-    within_square = (np.array(found) - (left, top) * 2) / length
-    return None if np.abs(within_square - training_eyes(framing, model_eyes)).max() < _NEAR else found
+    """The eyes that `place` gives, for Python's callers: a problem is an error with "auto", and otherwise a warning."""
+    found = place(photo, eyes, framing, resolution, model_eyes)
+    if found.problem and eyes is None:
+        _log.warning(f'A picture is edited regardless. {found.problem} With eyes="auto", this is an error.')
+        return found.eyes
+    return found.checked().eyes
 
 
-def _points(eyes: Sequence[float], width: float, height: float, closest: float) -> tuple[complex, complex]:
-    """As complex numbers, which a product turns and scales."""
-    if np.shape(eyes) != (4,):
-        raise UserError(f"The eyes cannot be {eyes}. Give four numbers: x and y of the left eye, then of the right.")
-    left, right = complex(*eyes[:2]), complex(*eyes[2:])
-    if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in (left, right)):
-        raise UserError(f"The eyes {list(eyes)} are not within {width} x {height}. Count from the top left corner.")
-    if abs(right - left) < closest:
-        raise UserError(f"The eyes {list(eyes)} are too close together within {width} x {height}. Check their units.")
-    # Which eye is "left" is easily mistaken, and faces are seldom upside down.
-    return (right, left) if (right - left).real < -abs((right - left).imag) else (left, right)
-
-
-def _warp(plane: Image.Image, size: tuple[int, int], origin: complex, step: complex) -> np.ndarray:
-    """The picture whose point z is `plane`'s origin + step * z."""
-    matrix = (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag)
-    return np.asarray(plane.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC))
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A square of a photograph, at any angle and at the photograph's own scale."""
-
-    corner: complex
-    step: complex  # One pixel along its top edge.
-    length: int
-
-    @classmethod
-    def around(cls, photo: np.ndarray, eyes: Sequence[float], model_eyes: Sequence[float]) -> "Frame":
-        """The square in which the photograph's eyes lie where `model_eyes` says."""
-        height, width = photo.shape[:2]
-        left, right = _points(eyes, width, height, _CLOSEST)
-        model_left, model_right = _points(model_eyes, 1, 1, 0)
-        edge = (right - left) / (model_right - model_left)
-        if abs(edge) > _LARGEST_SQUARE * max(height, width):
-            raise UserError("With these eyes the face would be far larger than the photograph. Check their positions.")
-        length = max(4, round(abs(edge)))
-        return cls(left - edge * model_left, edge / length, length)
-
-    def _bounds(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom of the pixels that it touches, with room for interpolation."""
-        corners = self.corner + self.step * self.length * np.array([0, 1, 1j, 1 + 1j])
-        xs, ys = corners.real, corners.imag
-        return math.floor(xs.min()) - 4, math.floor(ys.min()) - 4, math.ceil(xs.max()) + 4, math.ceil(ys.max()) + 4
-
-    def cut(self, photo: np.ndarray, margin: int = 0) -> np.ndarray:
-        """uint8 [length + 2 margin, the same, C]. Beyond the photograph, its edge goes on."""
-        left, top, right, bottom = self._bounds()
-        region = photo.take(range(top, bottom), 0, mode="clip").take(range(left, right), 1, mode="clip")
-        size, origin = self.length + 2 * margin, self.corner - complex(left, top) - self.step * margin * (1 + 1j)
-        return _warp(as_picture(region), (size, size), origin, self.step).reshape(size, size, -1)
-
-    def add(self, photo: np.ndarray, change: np.ndarray) -> np.ndarray:
-        """The photograph, with a change [length, length, C] to the square."""
-        left, top, right, bottom = np.clip(self._bounds(), 0, photo.shape[1::-1] * 2).tolist()
-        size, origin = (right - left, bottom - top), (complex(left, top) - self.corner) / self.step
-        result = photo.copy()
-        for channel, plane in enumerate(np.moveaxis(change, 2, 0)):
-            moved = _warp(Image.fromarray(plane.astype(np.float32)), size, origin, 1 / self.step)
-            part = np.s_[top:bottom, left:right, channel]
-            result[part] = np.rint(photo[part] + moved).clip(0, 255)
-        return result
+def framed(
+    photo: np.ndarray, eyes: Eyes, framing: str, resolution: int, model_eyes: Sequence[float] | None = None
+) -> np.ndarray:
+    """uint8 [resolution, resolution, C]: the photograph as a model's data set would hold it, at any yaw."""
+    found = place(photo, eyes, framing, resolution, model_eyes)
+    if found.eyes is None:
+        found.checked()
+        top, left, length = usual_square(photo.shape[:2], framing).numpy()
+        return as_image(fit_square(as_picture(photo[top : top + length, left : left + length]), resolution))
+    frame = Frame.around(photo, found.eyes, training_eyes(framing, model_eyes))
+    return as_image(frame.view(as_picture(photo), resolution))

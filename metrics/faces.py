@@ -1,0 +1,52 @@
+"""The face finder on real sets: what it finds, how quickly, and the error of its angles.
+
+Usage: python metrics/faces.py LFW POINTING04 [EVERY]      folders of pictures; a sample of one in EVERY (default: 1)
+
+LFW is sampled ten times more thinly, as it is far larger.
+"""
+
+import re
+import sys
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
+from ivi_tf.images.faces import find_faces
+
+ROLLS = {"upright": (0,), "rolled by 20": (20, -20), "sideways or upside down": (90, 180, 270)}
+
+
+def measure(name: str, files: Sequence[SourceFile], rolls: Sequence[int]) -> np.ndarray:
+    """Prints a line, and returns [N, 2] yaw and pitch, which are NaN where no face was found."""
+    angles, seconds = np.full((len(files), 2), np.nan), 0.0
+    for number, file in enumerate(files):
+        roll = rolls[number % len(rolls)]
+        picture = read_picture(file).rotate(roll, Image.Resampling.BICUBIC, expand=roll % 90 == 0)
+        started = time.process_time()
+        if faces := find_faces(picture):
+            angles[number] = faces[0].yaw, faces[0].pitch
+        seconds += time.process_time() - started
+    found = np.isfinite(angles[:, 0]).sum()
+    print(f"{name}: {found} of {len(files)} found, {1000 * seconds / len(files):.0f} ms of CPU each")
+    return angles
+
+
+def main(lfw: str, pointing: str, every: str = "1") -> None:
+    poses = {}
+    for file in list_pictures(pointing):
+        tilt, pan = map(int, re.findall(r"[+-]\d+", file.stem))
+        if abs(pan) <= 60 and abs(tilt) <= 30:
+            poses[file] = pan, tilt
+    heads = list(poses)[:: int(every)]
+    truth = np.array([poses[file] for file in heads])
+    for name, rolls in ROLLS.items():
+        measure(f"LFW, {name}", list_pictures(lfw)[:: 10 * int(every)], rolls)
+        yaw, pitch = np.nanmean(np.abs(measure(f"Pointing'04, {name}", heads, rolls) - truth), 0)
+        print(f"  mean error: {yaw:.1f} degrees of yaw, {pitch:.1f} of pitch")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if 3 <= len(sys.argv) <= 4 else sys.exit(__doc__)
