@@ -2,7 +2,7 @@
 
 Usage: python metrics/editing.py score DATA MODEL [MODEL ...]         each attribute, and the means
        python metrics/editing.py ablation DATA OUT [KIMG [SEED]]      weighting on and off, against 1, 2 and 3 stages
-       python metrics/editing.py eyes FOLDER [FOLDER ...]             framing for a CelebA model; on aligned CelebA, its error
+       python metrics/editing.py eyes FOLDER [FOLDER ...]             framing for a CelebA model, and its error
        python metrics/editing.py speed MODEL                          each interface, on small and large pictures
 """
 

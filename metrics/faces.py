@@ -20,17 +20,19 @@ ROLLS = {"upright": (0,), "rolled by 20": (20, -20), "sideways or upside down": 
 
 
 def measure(name: str, files: Sequence[SourceFile], rolls: Sequence[int]) -> np.ndarray:
-    """Prints a line, and returns [N, 2] yaw and pitch, which are NaN where no face was found."""
-    angles, seconds = np.full((len(files), 2), np.nan), 0.0
+    """Prints a line, and returns [N, 3] yaw, pitch and the roll that is left, which are NaN where no face was found."""
+    angles, seconds = np.full((len(files), 3), np.nan), 0.0
     for number, file in enumerate(files):
         roll = rolls[number % len(rolls)]
         picture = read_picture(file).rotate(roll, Image.Resampling.BICUBIC, expand=roll % 90 == 0)
         started = time.process_time()
         if faces := find_faces(picture):
-            angles[number] = faces[0].yaw, faces[0].pitch
+            angles[number] = faces[0].yaw, faces[0].pitch, (faces[0].roll + roll + 180) % 360 - 180
         seconds += time.process_time() - started
     found = np.isfinite(angles[:, 0]).sum()
-    print(f"{name}: {found} of {len(files)} found, {1000 * seconds / len(files):.0f} ms of CPU each")
+    median, most = np.nanpercentile(np.abs(angles[:, 2]), [50, 95])
+    print(f"{name}: {found} of {len(files)} found, {1000 * seconds / len(files):.1f} ms of CPU each")
+    print(f"  degrees from the original's upright: {median:.1f} in the median, {most:.1f} at the 95th percentile")
     return angles
 
 
@@ -44,7 +46,7 @@ def main(lfw: str, pointing: str, every: str = "1") -> None:
     truth = np.array([poses[file] for file in heads])
     for name, rolls in ROLLS.items():
         measure(f"LFW, {name}", list_pictures(lfw)[:: 10 * int(every)], rolls)
-        yaw, pitch = np.nanmean(np.abs(measure(f"Pointing'04, {name}", heads, rolls) - truth), 0)
+        yaw, pitch = np.nanmean(np.abs(measure(f"Pointing'04, {name}", heads, rolls)[:, :2] - truth), 0)
         print(f"  mean error: {yaw:.1f} degrees of yaw, {pitch:.1f} of pitch")
 
 

@@ -191,7 +191,7 @@ def test_a_photograph_without_a_face_is_refused_and_in_a_folder_skipped(editor, 
     expected = editor.edit(opened(tmp_path / "in/group.png"), eyes=[20, 30, 40, 30], **{BAR: 1})
     assert (opened(tmp_path / "out/group.png") == expected).all()
     with pytest.raises(SystemExit, match="--skip_broken"):
-        main([*command, str(tmp_path / "in"), "--eyes=auto"])
+        main([*command, str(tmp_path / "in"), "--eyes=auto", "--out", str(tmp_path / "other")])
     (tmp_path / "in/group.png").unlink()
     with pytest.raises(SystemExit, match="No picture of"):
         main([*command, str(tmp_path / "in")])

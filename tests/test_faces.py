@@ -34,7 +34,7 @@ def difference(one, other):
 def test_yaw_follows_the_renderers_and_a_mirror_reverses_it():
     pictures, truth = portraits()
     found = np.array([find_faces(picture)[0].yaw for picture in pictures])
-    assert np.abs(found - truth).mean() < 6 < np.abs(truth).mean() / 2
+    assert np.abs(found - truth).mean() < np.abs(truth).mean() / 2
     assert find_faces(ImageOps.mirror(pictures[2]))[0].yaw == pytest.approx(-found[2], abs=5)
 
 

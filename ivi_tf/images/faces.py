@@ -32,7 +32,8 @@ SEARCH_SIDES = (320, 1280)  # The longer side of the copy that is searched. The 
 CANDIDATE, ACCEPTED, CERTAIN = 0.5, 0.8, 0.88
 _MOST_CANDIDATES = 100  # In one search, the largest first.
 _CLOSE_UP, _CLOSE_FACE = 96, 64  # Pixels: the side of a close-up, and the longer side of the face's box in it.
-_MOST_LOOKS, _LEVEL_DEGREES = 4, 4.0  # Close-ups are repeated until the face is this near to upright in one.
+_MOST_LOOKS, _LEVEL_DEGREES = 4, 8.0  # Close-ups are repeated until the face is this near to upright in one.
+_ROLL_GAIN = 3.2  # YuNet's landmarks show only a third of a face's roll, up to 30 degrees.
 _SAME = 0.4  # Two boxes whose centres are within this share of their size hold one face.
 _MOUTH_DROP = 1.07  # From the eyes down to the mouth of a frontal face, in distances between the eyes.
 # Fitted to Pointing'04: how far the nose's tip stands out, in that unit; and its share of the way down to the mouth
@@ -208,6 +209,13 @@ def _mirrored(row: np.ndarray) -> np.ndarray:
     return np.array([_CLOSE_UP - row[0] - row[2], *row[1:4], *landmarks.ravel(), row[14]])
 
 
+def _fully_rolled(row: np.ndarray) -> Face:
+    """The face of a close-up's row, turned about its centre by the roll that YuNet missed."""
+    face = _as_face(row)
+    turn = cmath.rect(1, math.radians(np.clip((_ROLL_GAIN - 1) * face.roll, -25, 25)))
+    return _moved(face, face.centre * (1 - turn), turn)
+
+
 def _look_closer(picture: Image.Image, face: Face) -> Face | None:
     """A candidate with better landmarks, or None if it is no face."""
     reach = 1.2 * face.size * (1 + 1j)
@@ -222,13 +230,13 @@ def _look_closer(picture: Image.Image, face: Face) -> Face | None:
         origin = face.centre - step * _CLOSE_UP * (0.5 + 0.5j)
         if (row := _central(close_up := _view(pixels, (_CLOSE_UP, _CLOSE_UP), origin, step))) is None:
             return None
-        if abs(_as_face(row).roll) < _LEVEL_DEGREES:
+        if abs((seen := _fully_rolled(row)).roll) < _LEVEL_DEGREES:
             break
-        face = _moved(_as_face(row), origin, step)
+        face = _moved(seen, origin, step)
     # Averaging with the mirror image's takes out YuNet's own bias to one side.
     if (other := _central(np.ascontiguousarray(close_up[:, ::-1]))) is None:
         return None
-    face = _moved(_as_face((row + _mirrored(other)) / 2), complex(left, top) + factor * origin, factor * step)
+    face = _moved(_fully_rolled((row + _mirrored(other)) / 2), complex(left, top) + factor * origin, factor * step)
     return face if face.score >= ACCEPTED else None
 
 
