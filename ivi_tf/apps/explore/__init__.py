@@ -1,1 +1,1 @@
-"""A local page with a slider for each parameter."""
+"""Local pages: a generator's sliders, and an editor's attributes on a photograph."""

@@ -1,80 +1,127 @@
-import { Slider, add, ask, byId, model, newestOnly, panel, reporting } from "./controls.js";
+// An editor's page.
 
-let photo = null; // The file, its size, and the eyes marked so far as x, y, x, y.
-let size = null;
-let eyes = [];
+import { add, byId } from "./dom.js";
+import { changed, model, showCommand, start } from "./page.js";
+import { eyes, loadFraming, opened, photo, saveFraming, send } from "./photo.js";
+import { report } from "./server.js";
+import { Slider } from "./slider.js";
 
-const asked = () => Object.fromEntries(choices.filter((each) => each.value).map((each) => [each.name, +each.value]));
+const STRENGTH = { name: "strength", label: "strength", low: 0, high: 1, neutral: 1, ends: ["no change", "in full"] };
 
-function send(address) {
-  const body = new FormData();
-  body.append("photo", photo);
-  const setting = { attributes: asked(), strength: strength.value, eyes: eyes.length === 4 ? eyes : null };
-  body.append("setting", JSON.stringify(setting));
-  return ask(address, { body });
+let shown = null; // The edit on the page: the file and the setting that made it, and the server's answer.
+let isDownloading = false;
+
+// One attribute's choice. Its value is "", or the attribute's own "1" or "0": removing a beard is No_Beard=1.
+class Choice {
+  constructor({ name, label, adds }) {
+    this.name = name;
+    const row = add(byId("attributes"), "div", { className: "choice", role: "radiogroup", ariaLabel: label });
+    add(row, "span", { textContent: label });
+    const group = add(row, "div");
+    this.buttons = Object.entries({ Keep: "", Add: adds, Remove: 1 - adds }).map(([text, value]) => {
+      const option = add(group, "label");
+      const button = add(option, "input", { type: "radio", name: `set.${name}`, value });
+      add(option, "span", { textContent: text });
+      return button;
+    });
+    row.onchange = () => {
+      if (this.value === "1") for (const rival of this.rivals()) rival.value = "";
+      changed();
+    };
+  }
+
+  get value() {
+    return this.buttons.find((button) => button.checked)?.value ?? "";
+  }
+
+  set value(value) {
+    for (const button of this.buttons) button.checked = button.value === value;
+  }
+
+  // The others that are being added, and that exclude this one.
+  rivals() {
+    const names = model.exclusive.filter((group) => group.includes(this.name)).flat();
+    return choices.filter((other) => other !== this && other.value === "1" && names.includes(other.name));
+  }
 }
 
-const refresh = newestOnly(async () => {
-  if (!photo) return;
-  const answer = await send("pictures");
-  byId("edited").src = answer.edited;
-  byId("heat").src = answer.heat;
-  const isAsking = Object.keys(asked()).length > 0;
-  byId("command").textContent = isAsking ? answer.command : "";
-  byId("note").textContent = isAsking && strength.value && answer.untouched ? "It seems to have that already." : "";
-});
+const choices = model.attributes.map((attribute) => new Choice(attribute));
+const strength = new Slider(byId("strength"), STRENGTH, changed);
+const asked = () => choices.filter((choice) => choice.value).map((choice) => [choice.name, Number(choice.value)]);
 
-function markEyes(marked) {
-  eyes = marked;
-  document.querySelectorAll(".eye").forEach((mark, eye) => {
-    mark.hidden = eyes.length <= 2 * eye;
-    if (mark.hidden) return;
-    mark.style.left = `${(100 * eyes[2 * eye]) / size[0]}%`;
-    mark.style.top = `${(100 * eyes[2 * eye + 1]) / size[1]}%`;
-  });
-  if (eyes.length !== 2) refresh();
+function loadChanges(pairs) {
+  for (const choice of choices) choice.value = "";
+  for (const choice of choices) {
+    const value = pairs.get(`set.${choice.name}`);
+    const fits = value === "0" || (value === "1" && !choice.rivals().length);
+    if (fits && pairs.delete(`set.${choice.name}`)) choice.value = value;
+  }
+  strength.load(pairs, "strength");
 }
 
-const box = panel("attributes");
-const choices = model.attributes.map((name) => {
-  const label = add(box, "label");
-  add(label, "span", { textContent: name });
-  const choice = add(label, "select", { name });
-  for (const [text, value] of [["leave", ""], ["add", "1"], ["remove", "0"]]) add(choice, "option", { text, value });
-  choice.onchange = () => {
-    const rivals = model.exclusive.filter((group) => group.includes(name)).flat();
-    for (const other of choices) {
-      if (other !== choice && rivals.includes(other.name) && choice.value === "1" && other.value === "1") other.value = "";
-    }
-    refresh();
-  };
-  return choice;
-});
-const strength = new Slider(panel("how much"), "strength", 0, 1, 1, refresh);
+function showView() {
+  const isHeat = byId("heat").checked;
+  if (shown) byId("edited").src = isHeat ? shown.heat : shown.edited;
+  byId("shown").textContent = isHeat ? "Brighter is more changed" : "The edit";
+  // The button gives the edit that is in sight, or nothing.
+  byId("download").disabled = !shown || isHeat;
+}
 
-byId("file").onchange = () =>
-  reporting(async () => {
-    photo = byId("file").files[0];
-    byId("views").hidden = byId("download").disabled = true;
-    byId("command").textContent = "";
-    if (!photo) return;
-    const answer = await send("photo");
-    byId("original").src = answer.data;
-    size = answer.size;
-    byId("views").hidden = byId("download").disabled = byId("find").disabled = false;
-    markEyes(answer.eyes);
+// An edit, or else the words that stand in its place.
+function show(edit, words = "", isProblem = false) {
+  shown = edit;
+  byId("edited").hidden = byId("caption").hidden = !edit;
+  Object.assign(byId("instead"), { textContent: words, className: isProblem ? "problem" : "" });
+  byId("notes").textContent = edit?.notes.join(" ") ?? "";
+  showCommand(edit?.command ?? "");
+  showView();
+}
+
+async function draw() {
+  if (shown && shown.file !== photo.file) show(null, "Working…");
+  const chosen = await opened();
+  if (!chosen) return;
+  const setting = { attributes: Object.fromEntries(asked()), strength: strength.value, eyes: eyes() };
+  if (setting.eyes === undefined) return show(null, "Put a ring on each eye.");
+  const request = { file: chosen.file, setting };
+  const answer = await send("pictures", request).catch((error) => {
+    show(null);
+    throw error;
   });
+  if (chosen !== photo) return;
+  const remedy = setting.eyes ? "" : " Choose another photograph, or mark the eyes yourself.";
+  if (answer.problem) show(null, answer.problem + remedy, true);
+  else if (!Object.keys(setting.attributes).length) show(null, "Choose something to add or remove.");
+  else show({ ...request, ...answer });
+}
 
-byId("framing").hidden = !model.aligns;
-byId("find").hidden = !model.detects;
-byId("find").onclick = () => reporting(async () => markEyes((await send("eyes")).eyes));
-byId("forget").onclick = () => markEyes([]);
-byId("original").onclick = ({ offsetX, offsetY, target }) => {
-  const point = [(offsetX / target.clientWidth) * size[0], (offsetY / target.clientHeight) * size[1]];
-  if (model.aligns) markEyes([...(eyes.length === 2 ? eyes : []), ...point.map((x) => Math.round(10 * x) / 10)]);
+byId("heat").onchange = showView;
+byId("reset").onclick = () => {
+  loadChanges(new Map());
+  changed();
 };
-byId("download").onclick = () =>
-  reporting(async () => {
-    const { data, name } = await send("download");
+byId("download").onclick = async ({ target }) => {
+  if (isDownloading) return;
+  const text = target.textContent;
+  [isDownloading, target.textContent] = [true, "Preparing it…"];
+  try {
+    const { data, name } = await send("download", shown);
     Object.assign(document.createElement("a"), { href: data, download: name }).click();
-  });
+  } catch (error) {
+    report(error);
+  }
+  [isDownloading, target.textContent] = [false, text];
+};
+
+start({
+  save: () => [
+    ...asked().map(([name, value]) => [`set.${name}`, value]),
+    ...(strength.value === 1 ? [] : [["strength", strength.value]]),
+    ...saveFraming(),
+  ],
+  load(pairs) {
+    loadChanges(pairs);
+    loadFraming(pairs);
+  },
+  draw,
+});

@@ -1,87 +1,83 @@
-import { Slider, add, ask, byId, model, newestOnly, panel } from "./controls.js";
+// A generator's page.
 
-const NOTES = { unit: "Trained at zero (off) and at a length of 1 (on).", binary: "Trained at 0 and at 1." };
+import { add, byId, clamp, tile } from "./dom.js";
+import { Factor } from "./factor.js";
+import { changed, model, showCommand, start } from "./page.js";
+import { LAST_SEED, parseSeeds, run, seedsText } from "./seeds.js";
+import { ask } from "./server.js";
+import { Slider } from "./slider.js";
 
-// A calibrated factor follows whichever was moved last: its real units or its parameters.
-class Factor {
-  constructor({ name, kind, size, span, quantities }) {
-    const box = panel(name);
-    this.name = name;
-    this.quantities = quantities.map((each) => {
-      const slider = new Slider(box, each.name, each.low, each.high, each.neutral, () => this.useUnits(true));
-      add(box, "small", { textContent: each.description });
-      return slider;
-    });
-    this.parameters = Array.from(
-      { length: size },
-      (_, axis) => new Slider(box, size > 1 ? `${name}[${axis}]` : name, ...span, 0, () => this.useUnits(false)),
-    );
-    if (NOTES[kind]) add(box, "small", { textContent: NOTES[kind] });
-    this.inUnits = false;
-  }
-
-  useUnits(inUnits) {
-    this.inUnits = inUnits;
-    for (const slider of this.quantities) slider.label.classList.toggle("idle", !inUnits);
-    for (const slider of this.parameters) slider.label.classList.toggle("idle", inUnits);
-    refresh();
-  }
-
-  reset() {
-    this.inUnits = false;
-    for (const slider of [...this.quantities, ...this.parameters]) {
-      slider.show(slider.start);
-      slider.label.classList.remove("idle");
-    }
-  }
-
-  settings() {
-    if (this.inUnits) return this.quantities.map((slider) => [slider.input.name, slider.value]);
-    const values = this.parameters.map((slider) => slider.value);
-    return values.some(Boolean) ? [[this.name, values]] : [];
-  }
-
-  follow(parameters) {
-    if (this.inUnits) this.parameters.forEach((slider, axis) => slider.show(Number(parameters[axis].toFixed(3))));
-  }
-}
-
-const refresh = newestOnly(async () => {
-  const values = Object.fromEntries(factors.flatMap((factor) => factor.settings()));
-  const answer = await ask("pictures", {
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ first, truncation: truncation.value, values }),
-  });
-  answer.pictures.forEach(({ seed, name, data }, place) => {
-    const link = Object.assign(people[place], { href: data, download: name });
-    Object.assign(link.firstChild, { src: data, alt: `Seed ${seed}` });
-    link.lastChild.textContent = `Download ${seed}`;
-  });
-  factors.forEach((factor, place) => factor.follow(answer.parameters[place]));
-  byId("command").textContent = answer.command;
-});
-
-function turnPage(by) {
-  first += by * model.people;
-  byId("earlier").disabled = first === 0;
-  refresh();
-}
+const VARIETY = { name: "truncation", label: "variety", low: 0, high: 1.5, neutral: 1, ends: ["all alike", "unusual"] };
 
 const factors = model.factors.map((factor) => new Factor(factor));
-const truncation = new Slider(panel("variety"), "truncation", 0, 1.5, 1, refresh);
-const people = Array.from({ length: model.people }, () => {
-  const link = add(byId("people"), "a");
-  add(link, "img");
-  add(link, "span");
-  return link;
-});
-let first = 0;
+const truncation = new Slider(byId("variety"), { ...VARIETY, hint: "truncation: 1 is as in training" }, changed);
+const values = () => factors.flatMap((factor) => factor.values());
+let seeds;
 
-byId("earlier").onclick = () => turnPage(-1);
-byId("later").onclick = () => turnPage(1);
-byId("reset").onclick = () => {
-  factors.forEach((factor) => factor.reset());
-  truncation.show(truncation.start);
-  refresh();
+function showSeeds(chosen) {
+  seeds = chosen;
+  byId("seeds").value = seedsText(seeds);
+  byId("seeds-note").textContent = "";
+  byId("earlier").ariaDisabled = Math.min(...seeds) === 0;
+}
+
+function showPictures(pictures) {
+  const links = byId("people").children;
+  while (links.length > pictures.length) links[links.length - 1].remove();
+  pictures.forEach(({ seed, name, data }, place) => {
+    const link = links[place] ?? add(byId("people"), "a");
+    const [image, caption] = link.firstChild ? link.children : [add(link, "img"), add(link, "span")];
+    // The link holds the very bytes that are shown.
+    Object.assign(link, { href: data, download: name, title: `Download ${name}`, ariaLabel: `Download seed ${seed}` });
+    Object.assign(image, { src: data, alt: `A synthetic picture, of seed ${seed}` });
+    caption.textContent = `seed ${seed}`;
+  });
+  tile(byId("people"), pictures.length <= 3 ? pictures.length : Math.ceil(Math.sqrt(pictures.length)));
+}
+
+function turnTo(first) {
+  showSeeds(run(clamp(first, 0, LAST_SEED + 1 - seeds.length), seeds.length));
+  changed();
+}
+
+function loadSliders(pairs) {
+  for (const factor of factors) factor.load(pairs);
+  truncation.load(pairs, "truncation");
+}
+
+byId("none").hidden = factors.length > 0;
+for (const [name, reason] of model.refused) {
+  add(byId("raw"), "p", { className: "hint", textContent: `There are no units for ${name}: ${reason}.` });
+}
+byId("earlier").onclick = () => Math.min(...seeds) && turnTo(Math.min(...seeds) - seeds.length);
+byId("later").onclick = () => turnTo(Math.max(...seeds) + 1);
+byId("seeds").onchange = ({ target: { value } }) => {
+  const typed = parseSeeds(value, model.most);
+  showSeeds(typed ?? seeds);
+  if (typed) changed();
+  else byId("seeds-note").textContent = `“${value}” is not 1 to ${model.most} whole numbers of up to 15 digits.`;
 };
-refresh();
+byId("reset").onclick = () => {
+  loadSliders(new Map());
+  changed();
+};
+
+start({
+  save: () => [
+    ["seeds", seedsText(seeds)],
+    ...values().map(([name, numbers]) => [`set.${name}`, numbers.join(",")]),
+    ...(truncation.value === 1 ? [] : [["truncation", truncation.value]]),
+  ],
+  load(pairs) {
+    const given = parseSeeds(pairs.get("seeds") ?? "", model.most);
+    if (given) pairs.delete("seeds");
+    showSeeds(given ?? run(0, model.people));
+    loadSliders(pairs);
+  },
+  async draw() {
+    const answer = await ask("pictures", { seeds, truncation: truncation.value, values: Object.fromEntries(values()) });
+    showPictures(answer.pictures);
+    factors.forEach((factor, place) => factor.follow(answer.factors[place]));
+    showCommand(answer.command);
+  },
+});
