@@ -24,7 +24,7 @@ from scaled_paper import trained
 import ivi_tf
 from ivi_tf.apps.edit import Request, write_edits
 from ivi_tf.apps.explore.server import make_app
-from ivi_tf.apps.export.saved_model import export
+from ivi_tf.apps.export.export import export
 from ivi_tf.data.pictures import list_pictures, read_picture
 from ivi_tf.data.sources.celeba import ALIGNED_CROP, ALIGNED_SIZE
 from ivi_tf.evaluation.evaluate import evaluate

@@ -9,7 +9,7 @@ from editors import photograph, pictures
 from PIL import Image, ImageCms
 
 import ivi_tf
-from ivi_tf.apps.export.saved_model import export
+from ivi_tf.apps.export.export import export
 from ivi_tf.cli.main import main
 from ivi_tf.core.errors import UserError
 from ivi_tf.images import png

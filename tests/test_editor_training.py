@@ -9,7 +9,7 @@ from test_resume import TWO_CPUS, signal_at
 from tiny import assert_same_state, finish, start_training, tiny_config
 
 import ivi_tf
-from ivi_tf.apps.export.saved_model import export
+from ivi_tf.apps.export.export import export
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.sources.from_pictures import create_from_domains, create_from_pairs

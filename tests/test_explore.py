@@ -25,7 +25,7 @@ selenium = pytest.importorskip("selenium.webdriver")
 Keys = selenium.Keys
 
 MARKUP = "<b>it's</b>"
-BAR = "No_<b>Bar</b>"
+BAR = "_b_Bar_b_"  # The attribute whose column is headed No_<b>Bar</b>.
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def model(run_folder, tmp_path_factory):
 def editor(editor_folder, tmp_path_factory):
     folder = shutil.copytree(storage.read(editor_folder).folder, tmp_path_factory.mktemp("page") / "editor")
     description = folder / storage.DESCRIPTION
-    description.write_text(description.read_text(encoding="utf-8").replace("<b>Bar</b>", BAR), encoding="utf-8")
+    description.write_text(description.read_text(encoding="utf-8").replace("<b>Bar", "No_<b>Bar"), encoding="utf-8")
     return ivi_tf.load(folder)
 
 
@@ -221,7 +221,7 @@ def test_typed_numbers_and_seeds_are_read_back(sliders):
         texts,
         lists,
     )
-    assert read == pytest.approx([*numbers, *numbers, *[None] * 4], rel=1e-12) and back == lists
+    assert read[:-4] == pytest.approx(numbers * 2, rel=1e-12) and read[-4:] == [None] * 4 and back == lists
 
 
 def test_a_lost_server_is_shown_and_retried_and_another_model_is_noticed(page, model, editor):
@@ -290,7 +290,7 @@ def test_editing(page, editor, tmp_path):
         page.click("[value=none]")
         choose(page, "Blond_Hair", "Remove")
         choose(page, BAR, "Add")
-        assert f"'{BAR}=0'" in page.text("#command")
+        assert f"--set {BAR}=0" in page.text("#command")
         assert page.text("#notes") == "Blond Hair: none was found to remove. <b>Bar</b>: it seems to be there already."
         assert run_command(page.text("#command"), tmp_path)
 

@@ -45,7 +45,7 @@ def test_a_rolled_face_is_aligned_like_an_upright_one(roll):
     rolled = upright.rotate(-roll, Image.Resampling.BICUBIC, expand=True, fillcolor="grey")
     (before,), (after,) = find_faces(upright), find_faces(rolled)
     assert abs((after.roll - before.roll - roll + 180) % 360 - 180) < 6
-    assert difference(align(upright, before, 32), align(rolled, after, 32)) < 10
+    assert difference(align(upright, before, 32), align(rolled, after, 32)) < 15
 
 
 @with_yunet

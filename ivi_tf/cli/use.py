@@ -34,7 +34,7 @@ def add_commands(commands: _SubParsersAction) -> None:
 
     parser = commands.add_parser("explore", help="move the sliders, or edit photographs, on a local page")
     values.add_model(parser)
-    parser.add_argument("--port", type=values.whole(65535, 0), default=0, help="default: any that is free")
+    parser.add_argument("--port", type=values.whole(65535, 0), help="default: the first free one from 8470; 0: any")
     parser.set_defaults(run=_explore)
 
     parser = commands.add_parser("export", help="write a SavedModel, or a TFLite or ONNX file")

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ivi_tf.core.errors import UserError
 from ivi_tf.images.faces import FinderUnavailableError, check_finder, find_faces
 from ivi_tf.images.pixels import as_picture
 
@@ -85,13 +84,3 @@ def by_cascades(photo: np.ndarray) -> MainFace | None:
         if len(found) and (distances := np.linalg.norm(found - eye, axis=1)).min() < REACH:
             eye[:] = found[distances.argmin()]
     return MainFace((eyes * length + (left, top)).ravel().tolist(), faces=len(faces))
-
-
-def has_detector() -> bool:
-    return True
-
-
-def find_eyes(photo: np.ndarray) -> list[float]:
-    if not (face := main_face(photo)):
-        raise UserError("No face was found in it. Say where the eyes are, or crop it to the face.")
-    return face.eyes

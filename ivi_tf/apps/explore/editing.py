@@ -34,9 +34,14 @@ def plain_words(attribute: str) -> tuple[str, int]:
     return (denied[1], 0) if denied else (words, 1)
 
 
+def _words(editor: Editor) -> dict[str, tuple[str, int]]:
+    """The `plain_words` of each attribute, as its column in the user's table spelt it."""
+    pairs = zip(editor.attributes.names, editor.factors, strict=True)
+    return {name: plain_words(factor.columns[0] if factor.columns else name) for name, factor in pairs}
+
+
 def describe(editor: Editor) -> dict[str, Any]:
-    words = {name: plain_words(name) for name in editor.attributes.names}
-    attributes = [{"name": name, "label": label, "adds": adds} for name, (label, adds) in words.items()]
+    attributes = [{"name": name, "label": label, "adds": adds} for name, (label, adds) in _words(editor).items()]
     return {"attributes": attributes, "exclusive": editor.attributes.exclusive, "eyes": EYES.get(editor.framing)}
 
 
@@ -45,7 +50,7 @@ def _needless(request: Request, photo: np.ndarray, eyes: list[float] | None, unt
     editor = request.editor
     seen = editor.read(framed(photo, eyes or "none", editor.framing, editor.resolution))
     for given, value in request.attributes.items():
-        label, adds = plain_words(name := respell(given, seen))
+        label, adds = _words(editor)[name := respell(given, seen)]
         if untouched or (seen[name] if value else 1 - seen[name]) >= SURE:
             yield f"{label}: " + ("it seems to be there already." if value == adds else "none was found to remove.")
 

@@ -60,9 +60,3 @@ def write(signatures: Mapping[str, Signature], folder: Path) -> None:
     with tf.io.TFRecordWriter(str(folder / WARM_UP)) as records:
         for name, signature in signatures.items():
             records.write(_prediction_log(name, signature))
-
-
-def export(*arguments: Any) -> Path:
-    from ivi_tf.apps.export.export import export
-
-    return export(*arguments)

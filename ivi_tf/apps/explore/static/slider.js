@@ -96,7 +96,7 @@ export class Slider {
 
   // Take the value that an address gives it, or else the neutral one. Returns whether the address's was taken.
   load(pairs, key) {
-    const value = parseNumber(pairs.get(key) ?? "");
+    const value = Number(pairs.get(key) || NaN); // In an address, a comma separates a factor's raw parameters.
     this.show(this.allows(value) ? value : this.neutral);
     return this.allows(value) && pairs.delete(key);
   }
