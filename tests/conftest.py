@@ -1,6 +1,7 @@
 import os
 
 import editors
+import pretrained
 import pytest
 from tiny import tiny_config
 
@@ -16,6 +17,14 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IVI_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def resnet18():
+    """Makes the pretrained weights available, or skips the test."""
+    from ivi_tf.networks.timm_networks import RESNET18
+
+    pretrained.supply(RESNET18)
 
 
 @pytest.fixture(scope="session")
