@@ -75,6 +75,7 @@ def train(
         raise UserError(f"`data` is a {type(data).__name__}. Make a data set of it first, with ivi_tf.create_dataset.")
     config = load_config(str(preset), flatten(settings or {}) | ({"data.path": path} if path else {}))
     import_tensorflow()
+    from ivi_tf.apps.calibration.finish import NameAndCalibrate
     from ivi_tf.models.recogniser import Recogniser
     from ivi_tf.training.train import train as run
 
@@ -83,7 +84,7 @@ def train(
         from ivi_tf.evaluation.evaluate import snapshot_scorer
 
         scorer, started = snapshot_scorer(config, metrics=metrics), time.monotonic()
-    folder = run(config, out, minutes, scorer, started, callbacks or (), generator_loss)
+    folder = run(config, out, minutes, scorer, started, callbacks or (), generator_loss, NameAndCalibrate())
     return Recogniser(folder) if config.task == "recogniser" else load(folder)
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from control import print_table
 
-from ivi_tf.apps.identities.writing import Request, write_identities
+from ivi_tf.apps.identities.request import Request
+from ivi_tf.apps.identities.writing import write_identities
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.pictures import list_pictures, read_picture, stack_pictures

@@ -7,7 +7,7 @@ from typing import Any
 from absl.flags import argparse_flags
 
 from ivi_tf import __version__
-from ivi_tf.cli import dataset, edit, evaluate, people, train, use, videos
+from ivi_tf.cli import dataset, edit, evaluate, people, train, units, use, videos
 from ivi_tf.core.errors import UserError
 
 
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = _Parser(prog="ivi", description="Train a GAN with sliders from yes/no labels, and use it.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (dataset, train, use, edit, evaluate, people, videos):
+    for module in (dataset, train, use, units, edit, evaluate, people, videos):
         module.add_commands(commands)
     flags = parser.parse_args(arguments)
     try:

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentTypeError, Namespace, _SubParsersAction
+from dataclasses import fields
 from pathlib import Path
 
 import ivi_tf
@@ -26,15 +27,17 @@ def add_commands(commands: _SubParsersAction) -> None:
         action="append",
         default=[],
         metavar="FACTOR=HOW",
-        help="data (the default), person, on, off, normal:SD, uniform:LOW:HIGH, or numbers",
+        help="data (the default), person, on, off, normal:SD, uniform:LOW:HIGH or numbers; person:HOW draws it once",
     )
     parser.add_argument("--first_seed", type=lambda text: values.seeds(text)[0], default=0, metavar="SEED")
     values.add_truncation(parser)
     parser.add_argument("--shard", type=_shard, default="1/1", metavar="I/N", help="write only this part")
     parser.add_argument("--keep_all", action="store_true", help="reject no person and no picture")
-    parser.add_argument("--network", default="", help="the identity network (default: the model's own)")
+    parser.add_argument("--network", default="", help="the identity network (default: the model's own, or dlib)")
     parser.add_argument("--data", default="", metavar="DIR", help="real people to avoid (default: the training set)")
     parser.add_argument("--too_close", type=float, metavar="COSINE", help="default: read off the real pictures")
+    parser.add_argument("--arcface", action="store_true", help="write ArcFace's 112 px crop, and five landmarks")
+    parser.add_argument("--pairs", type=values.count, default=0, metavar="N", help="list verification pairs too")
     parser.set_defaults(run=_identities)
 
     parser = commands.add_parser("project", help="find the latent and parameters of a photograph")
@@ -49,11 +52,12 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 def _identities(flags: Namespace) -> None:
     model = ivi_tf.load(flags.model, "gan")
-    from ivi_tf.apps.identities.writing import Request, write_identities
+    from ivi_tf.apps.identities.request import Request
+    from ivi_tf.apps.identities.writing import write_identities
 
     shard, shards = flags.shard
-    names = ("count", "per_identity", "first_seed", "truncation", "keep_all", "network", "data", "too_close")
-    request = Request(vary=dict(flags.vary), shards=shards, **{name: getattr(flags, name) for name in names})
+    given = {field.name: getattr(flags, field.name) for field in fields(Request) if field.name in flags}
+    request = Request(**given | {"vary": dict(flags.vary), "shards": shards})
     print(write_identities(model, request, flags.out, shard))
 
 

@@ -37,13 +37,15 @@ def _train(flags: Namespace) -> None:
     given = {"data.path": flags.data, "data.factors": flags.factor}
     config = load_config(flags.config, dict(flags.set) | {key: value for key, value in given.items() if value})
     import_tensorflow()
+    from ivi_tf.apps.calibration.finish import NameAndCalibrate
     from ivi_tf.training import checks, train
 
     if flags.dry_run:
         print(checks.dry_run(config, flags.out, flags.minutes))
-    elif flags.metrics:
+        return
+    scorer = None
+    if flags.metrics:
         from ivi_tf.evaluation.evaluate import snapshot_scorer
 
-        train.train(config, flags.out, flags.minutes, snapshot_scorer(config, **evaluate.metric_options(flags)))
-    else:
-        train.train(config, flags.out, flags.minutes, started=started)
+        scorer, started = snapshot_scorer(config, **evaluate.metric_options(flags)), time.monotonic()
+    train.train(config, flags.out, flags.minutes, scorer, started, last_step=NameAndCalibrate())

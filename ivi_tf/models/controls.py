@@ -46,10 +46,8 @@ def _dial(factor: str, slider: Slider | None, quantity: Quantity | None) -> Dial
     assert either
     label, ends = (slider or either).name.replace("_", " "), either.ends if all(either.ends) else ("low", "high")
     if not quantity:
-        neutral = float(np.clip(0, either.low, either.high))
-        return Dial(
-            either.name, label, factor, either.low, either.high, neutral, ends, minor=bool(slider and slider.minor)
-        )
+        minor = bool(slider and slider.minor)
+        return Dial(either.name, label, factor, either.low, either.high, either.neutral, ends, minor=minor)
     if slider and slider.renamed:
         ends = slider.ends[::-1] if slider.falling else slider.ends
     low, high, neutral = quantity.low, quantity.high, quantity.neutral

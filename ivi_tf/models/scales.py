@@ -119,20 +119,3 @@ def read_calibration(folder: Path, factors: Sequence[Factor]) -> tuple[list[Scal
         return [_scale(factors, **fields) for fields in stored["scales"]], dict(stored.get("refused", {}))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UserError(f"{path} is damaged ({error}). Remove it, and run `ivi calibrate` again.") from error
-
-
-def to_parameters(scales: Sequence[Scale], values: Mapping[str, ArrayLike], count: int) -> dict[str, ArrayLike]:
-    """`values`, with the quantities among them replaced by their factors' parameters."""
-    values = dict(values)
-    for scale in scales:
-        if asked := [quantity.name for quantity in scale.quantities if quantity.name in values]:
-            if scale.factor in values:
-                raise UserError(f"'{asked[0]}' works by setting '{scale.factor}'. Give only one of the two.")
-            columns = [each.checked(values.pop(each.name, each.neutral), count) for each in scale.quantities]
-            values[scale.factor] = scale.parameters(tf.constant(np.column_stack(columns))).numpy()
-    return values
-
-
-def read_scales(folder: Path) -> list[Scale]:
-    stored = read_description(folder / FILE, FORMAT)["scales"] if (folder / FILE).exists() else []
-    return [Scale(**each | {"quantities": tuple(Quantity(**q) for q in each["quantities"])}) for each in stored]

@@ -36,6 +36,10 @@ class Slider:
     renamed: bool = False  # A user chose its words, and they are never replaced.
 
     @property
+    def neutral(self) -> float:
+        return float(np.clip(0, self.low, self.high))
+
+    @property
     def caption(self) -> str:
         """Such as "turn: left, right"."""
         return f"{self.name.replace('_', ' ')}: {', '.join(self.ends)}"

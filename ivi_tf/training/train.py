@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import keras
 import tensorflow as tf
@@ -20,6 +20,15 @@ from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run, next_folder
 
 
+class LastStep(Protocol):
+    """Work on the finished model, within the run's minutes. Only the chief does it."""
+
+    def seconds(self, plan: Plan[Any], minutes: float) -> float:
+        """How much of the time to keep back for it."""
+
+    def run(self, plan: Plan[Any], folder: Path, minutes: float | None, progress: Progress) -> None: ...
+
+
 def train(
     config: Config,
     out: str | Path | None = None,  # None: a new folder under results/. A run that is already there is resumed.
@@ -28,6 +37,7 @@ def train(
     started: float | None = None,  # The `time.monotonic()` from which the minutes count. None: now.
     callbacks: Sequence[keras.callbacks.Callback] = (),
     generator_loss: Callable[..., Any] | None = None,  # As for `CustomLoss`.
+    last_step: LastStep | None = None,
 ) -> Path:
     """Train, and return the run's folder, which `ivi_tf.load` opens."""
     started = started or time.monotonic()
@@ -36,7 +46,8 @@ def train(
     folder = Path(out) if out else next_folder(config.name)
     try:
         with tensor_float_32(plan.config.tf32):
-            _train(plan, Run(folder), minutes, devices, started, on_snapshot, callbacks, loss_name(generator_loss))
+            loss = loss_name(generator_loss)
+            _train(plan, Run(folder), minutes, devices, started, on_snapshot, callbacks, loss, last_step)
     except KeyboardInterrupt:
         print(f"Stopped. To resume, repeat the command with --out {folder}")
         raise
@@ -65,6 +76,7 @@ def _train(
     on_snapshot: Callable[[Path], dict[str, float]] | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     generator_loss: str | None = None,
+    last_step: LastStep | None = None,
 ) -> Progress:
     config, folder = plan.config, run.folder
     with ExitStack() as stack:
@@ -90,7 +102,8 @@ def _train(
         for line in filter(None, (devices.advice, plan.summary())):
             reporter.say(line)
         listeners = stack.enter_context(closing(Callbacks(callbacks if devices.is_chief else (), task, folder)))
-        loop = Loop(task, run, devices, reporter, listeners, minutes, on_snapshot)
+        reserved = last_step.seconds(plan, minutes) / 60 if last_step and minutes else 0
+        loop = Loop(task, run, devices, reporter, listeners, minutes and minutes - reserved, on_snapshot)
         progress = loop.train(started, earlier)
         if not loop.is_over():
             reporter.say(f"A callback stopped {folder} at {progress.images / 1000:.1f} kimg. It can be resumed.")
@@ -99,6 +112,8 @@ def _train(
             run.finish(progress)
         devices.agree(0)
         reporter.say(f"Finished {folder}: {progress.images / 1000:.1f} kimg in {progress.seconds / 60:.1f} minutes.")
+        if last_step and devices.is_chief:
+            last_step.run(plan, folder, minutes, progress)
         return progress
 
 

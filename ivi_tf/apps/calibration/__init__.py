@@ -1,1 +1,1 @@
-"""Real units, such as degrees of yaw, for a model's factors."""
+"""Names for the sliders of a model, and real units such as degrees of yaw."""

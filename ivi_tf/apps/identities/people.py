@@ -1,80 +1,109 @@
-"""Drawing distinct people, and pictures of each. Everything follows from the seeds, so any part can be made again."""
+"""Drawing distinct people, and pictures of each. Everything follows from the seeds, so any part can be made again.
 
+Attributes are drawn first, and screening replaces only the face, or a picture's style. Were they drawn again too,
+whatever the network handles worst, such as glasses or old age, would become rarer than was asked for.
+"""
+
+import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ivi_tf.apps.identities import arcface
 from ivi_tf.apps.identities.screening import Screen, nearest
-from ivi_tf.apps.identities.variation import Variation
+from ivi_tf.apps.identities.variation import Values, Variation
+from ivi_tf.core.parallel import batches
 from ivi_tf.models.gan import Model
 
-CANDIDATES_AT_ONCE = 256
+PEOPLE_AT_ONCE, SPARES_AT_ONCE, FEWEST_CANDIDATES = 256, 32, 16
 PATIENCE, LEAST_YIELD = 2000, 10  # The model has run out of people when so many candidates in a row yield fewer.
 LIKE_REAL, LIKE_EARLIER = "like a real person", "like an earlier one"
-ROUNDS = 10  # Of replacement pictures, before a person is given up.
+ROUNDS, FAITHFUL_ROUNDS = 12, 4  # Of trying a picture: before its person is given up, and at its first strengths.
 
 
 @dataclass(frozen=True)
 class Person:
-    number: int  # Among the distinct people, in the order found.
+    number: int  # Among the distinct people.
     seed: int
     latent: np.ndarray
-    neutral: np.ndarray  # Parameters.
+    values: Values
     embedding: np.ndarray | None
 
 
-class Casting:
-    """With no screen, everyone and every picture is kept."""
+@dataclass
+class Pictures:
+    images: dict[int, np.ndarray] = field(default_factory=dict)  # By place. Fewer than asked: too few were good.
+    rows: dict[int, np.ndarray] = field(default_factory=dict)  # `Variation.columns`, and a crop's landmarks.
+    rejected: int = 0
+    weakened: int = 0  # Those that passed only with their strengths drawn again.
 
-    def __init__(self, model: Model, variation: Variation, screen: Screen | None, truncation: float) -> None:
-        self.model, self.variation, self.screen, self.truncation = model, variation, screen, truncation
+
+class Casting:
+    """With no screen, everyone is kept. `crop`: pictures are cut as ArcFace takes them, which needs a face."""
+
+    def __init__(
+        self, model: Model, variation: Variation, screen: Screen | None, truncation: float = 1.0, crop: bool = False
+    ) -> None:
+        self.model, self.variation, self.screen, self.truncation, self.crop = model, variation, screen, truncation, crop
         self.rejected_people: Counter[str] = Counter()
 
-    def people(self, first_seed: int) -> Iterator[Person]:
-        """Distinct people, by rising seed, until the model has no more."""
-        recent: deque[bool] = deque(maxlen=PATIENCE)
-        number, kept = 0, np.zeros((1024, self.screen.reals.shape[1] if self.screen else 0), np.float32)
-        while len(recent) < PATIENCE or sum(recent) >= LEAST_YIELD:
-            seeds = range(first_seed, first_seed := first_seed + CANDIDATES_AT_ONCE)
-            latents = self.model.latents(seeds, self.truncation)
-            neutrals = np.stack([self.variation.neutral(np.random.default_rng([seed, 0])) for seed in seeds])
-            if self.screen:
-                embeddings, before = self.screen.embed(self.model.render(latents, neutrals)), number
-                like_real, to_earlier = (
-                    self.screen.is_like_a_real_person(embeddings),
-                    nearest(embeddings, kept[:number]),
-                )
-            for place, seed in enumerate(seeds):
-                embedding = None
+    def people(self, first_seed: int, count: int) -> Iterator[Person]:
+        """`count` distinct people by number, and then spare ones, until the model has no more."""
+        seeds, recent = itertools.count(first_seed), deque[bool](maxlen=PATIENCE)
+        found, kept = 0, np.zeros((1024, self.screen.reals.shape[1] if self.screen else 0), np.float32)
+        spares = (range(start, start + SPARES_AT_ONCE) for start in itertools.count(count, SPARES_AT_ONCE))
+        for numbers in itertools.chain(batches(range(count), PEOPLE_AT_ONCE), spares):
+            vacant = {n: self.variation.person(np.random.default_rng([first_seed + n, 0])) for n in numbers}
+            rho, block = {n: self.model.rho(values, 1)[0] for n, values in vacant.items() if self.screen}, []
+            while vacant and (len(recent) < PATIENCE or sum(recent) >= LEAST_YIELD):
+                tried = np.resize(list(vacant), max(len(vacant), FEWEST_CANDIDATES)).tolist()
+                candidates = list(itertools.islice(seeds, len(tried)))
+                latents = self.model.latents(candidates, self.truncation)
                 if self.screen:
-                    embedding = embeddings[place]
-                    closest = (kept[before:number] @ embedding).max(initial=to_earlier[place])
-                    recent.append(not like_real[place] and closest <= self.screen.too_close)
-                    if not recent[-1]:
-                        self.rejected_people[LIKE_REAL if like_real[place] else LIKE_EARLIER] += 1
+                    embeddings = self.screen.embed(self.model.render(latents, np.stack([rho[n] for n in tried])))
+                    like_real, before = self.screen.is_like_a_real_person(embeddings), found
+                    to_earlier = nearest(embeddings, kept[:found])
+                for place, number in enumerate(tried):
+                    if number not in vacant:
                         continue
-                    kept = kept if number < len(kept) else np.concatenate([kept, kept])
-                    kept[number] = embedding
-                yield Person(number, seed, latents[place], neutrals[place], embedding)
-                number += 1
+                    embedding = None
+                    if self.screen:
+                        embedding = embeddings[place]
+                        closest = (kept[before:found] @ embedding).max(initial=to_earlier[place])
+                        recent.append(not like_real[place] and closest <= self.screen.too_close)
+                        if not recent[-1]:
+                            self.rejected_people[LIKE_REAL if like_real[place] else LIKE_EARLIER] += 1
+                            continue
+                        kept = kept if found < len(kept) else np.concatenate([kept, kept])
+                        kept[found], found = embedding, found + 1
+                    block.append(Person(number, candidates[place], latents[place], vacant.pop(number), embedding))
+            yield from sorted(block, key=lambda person: person.number)
+            if vacant:
+                return
 
-    def pictures(self, person: Person, count: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """Pictures, their `Variation.columns`, and how many were rejected. Fewer than `count`: too few were good."""
-        rng, images, parameters, rejected, missing = np.random.default_rng([person.seed, 1]), [], [], 0, count
-        for _ in range(ROUNDS):
-            rows = self.variation.pictures(person.neutral, count, rng)
-            drawn = self.model.render(np.tile(person.latent, (count, 1)), rows[:, : len(person.neutral)])
-            good = np.ones(count, bool)
+    def pictures(self, person: Person, count: int, seed: int) -> Pictures:
+        """`seed` decides each picture's labels and strengths, so that a spare person can be given another's."""
+        planned = self.variation.pictures(person.values, count, np.random.default_rng([seed, 1]))
+        made, rng, missing = Pictures(), np.random.default_rng([person.seed, 2]), np.arange(count)
+        for turn in range(ROUNDS):
+            values = {name: rows[missing] for name, rows in planned.items()}
+            if turn:
+                values = self.variation.redrawn(values, len(missing), rng, turn < FAITHFUL_ROUNDS)
+            rows = self.variation.table(values, len(missing))
+            drawn = self.model.render(np.tile(person.latent, (len(rows), 1)), rows[:, : self.model.layout.rho_size])
+            good = np.ones(len(rows), bool)
             if self.screen:
                 embeddings = self.screen.embed(drawn)
                 good = embeddings @ person.embedding >= self.screen.same_person
                 good &= ~self.screen.is_like_a_real_person(embeddings)
-            wanted = np.cumsum(good) - good < missing
-            rejected += int((wanted & ~good).sum())
-            images.append(drawn[good & wanted])
-            parameters.append(rows[good & wanted])
-            if not (missing := missing - len(images[-1])):
+            for place, image, row in zip(missing[good].tolist(), drawn[good], rows[good], strict=True):
+                if result := arcface.crop(image) if self.crop else (image, row[:0]):
+                    made.images[place], made.rows[place] = result[0], np.concatenate([row, result[1]])
+                    made.weakened += turn >= FAITHFUL_ROUNDS
+            missing = np.setdiff1d(missing, list(made.images))
+            made.rejected += len(missing)
+            if not len(missing):
                 break
-        return np.concatenate(images), np.concatenate(parameters), rejected
+        return made

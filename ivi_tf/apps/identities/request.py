@@ -1,0 +1,71 @@
+"""What a set of synthetic people is asked to be, and the checks of that before any work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ivi_tf.apps.identities.pairs import check_pairs
+from ivi_tf.apps.identities.screening import Screen
+from ivi_tf.core import limits
+from ivi_tf.core.errors import UserError
+from ivi_tf.data.dataset import Dataset
+from ivi_tf.images.faces import check_finder
+from ivi_tf.models.embedder import Embedder
+from ivi_tf.models.gan import Model
+from ivi_tf.training.run import run_of
+
+MOST_PEOPLE, MOST_PER_PERSON, MOST_SHARDS = 10_000_000, 10_000, 10_000
+
+
+@dataclass(frozen=True)
+class Request:
+    count: int
+    per_identity: int
+    vary: Mapping[str, str] = field(default_factory=dict)  # As for `Variation`.
+    first_seed: int = 0
+    truncation: float = 1.0
+    shards: int = 1
+    keep_all: bool = False  # Screen nothing.
+    network: str = ""  # The identity network. Empty: the one that the model was trained with, or else dlib.
+    data: str = ""  # The real people to keep away from. Empty: the model's training set.
+    too_close: float | None = None  # The cosine above which two faces are one person. None: read off the reals.
+    arcface: bool = False  # Write ArcFace's crop.
+    pairs: int = 0  # Verification pairs to list.
+
+    def check(self, model: Model, shard: int) -> None:
+        limits.check("--count", self.count, MOST_PEOPLE)
+        limits.check("--per_identity", self.per_identity, MOST_PER_PERSON)
+        limits.check("The number of shards", self.shards, MOST_SHARDS)
+        limits.check("The shard", shard, self.shards)
+        limits.check("--too_close", self.too_close or 0, 0.9999, "It is a cosine, and 1 would reject no one.", least=-1)
+        needed = 3 * self.per_identity * model.resolution**2 * model.channels
+        limits.check_memory("One person", needed, "Use a smaller --per_identity.")
+        check_pairs(self.pairs, self.count, self.per_identity)
+        model.latents([self.first_seed], self.truncation)  # Refuses a bad truncation.
+        if self.keep_all and (self.network or self.data or self.too_close is not None):
+            raise UserError("--keep_all turns screening off, and --network, --data and --too_close set it. Choose one.")
+        if self.arcface:
+            check_finder()
+
+    def screen(self, model: Model) -> Screen | None:
+        """None only if screening was turned off."""
+        if self.keep_all:
+            return None
+        run, data = run_of(model.folder), self.data
+        if not data and run and Path(data := run.settings().data.path).is_dir():
+            data = data if Dataset(data).fingerprint == run.fingerprint() else ""
+        if not data or not Path(data).is_dir():
+            raise UserError(
+                f"The real pictures that {model.folder} was trained on are needed, to reject people who look like "
+                "them. Give their data set as --data DIR, or reject no one with --keep_all."
+            )
+        dataset, network = Dataset(data), self.network or (run.identity_network() if run else "none")
+        network = "dlib" if network == "none" else network
+        try:
+            embedder = Embedder(network, framing=dataset.annotations.framing)
+        except UserError as error:
+            raise UserError(
+                f"Screening needs an identity network. {error} Give another as --network, or reject no one with "
+                "--keep_all."
+            ) from error
+        return Screen(embedder, dataset, min(model.resolution, dataset.resolution), self.too_close)
