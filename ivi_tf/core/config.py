@@ -100,6 +100,8 @@ class Data:
     factors: Names = ()  # As for --factor. "all": the data set's own, or else one per label column.
     mirror: bool = False  # Flip half of the pictures left to right.
     augment: Literal["off", "on", "auto"] = "off"  # Adaptive augmentation. auto: on below 20,000 images.
+    # Infer a GAN's unknown yes/no labels. auto: those that can be read well. off: leave their pictures out.
+    infer_labels: Literal["off", "on", "auto"] = "auto"
     boost_rare: Share = 0.0  # Repeat the pictures of a rare factor until it is on in about this share.
     having: Text = ""  # Train only on pictures that have a value in this measured column. Empty: on all.
     balance: Text = ""  # Train on as many pictures with this label as without. Empty: on all.

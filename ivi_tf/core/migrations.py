@@ -25,6 +25,7 @@ def _name_the_architecture(model: Description) -> None:
 def _name_the_recipe(run: Description) -> None:
     run["settings"] |= {"recipe": "standard", "tf32": True}
     run["settings"]["networks"]["architecture"] = "progressive"
+    run["settings"]["data"]["infer_labels"] = "off"
     run["generator_loss"] = None
     run["whole_groups"] = False  # Format 1 let a device's share of a batch be smaller than a stddev group.
 

@@ -1,17 +1,21 @@
 """The stream of training batches. A batch is a pure function of the seed and the count of images seen before it,
 which gives exact resume, sharding and flat memory together."""
 
+import itertools
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import cv2
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 
 Arrays = dict[str, np.ndarray]
+READ_AHEAD = 2  # Batches.
 
 
 @lru_cache(maxsize=2)
@@ -20,7 +24,15 @@ def _shuffled(seed: int, epoch: int, size: int) -> np.ndarray:
 
 
 def mirror(images: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return np.where(chosen[:, None, None, None], images[:, :, ::-1], images)
+    """A copy of the images [N, H, W, C] in which the chosen ones are flipped left to right."""
+    flipped = images.copy()
+    for row in np.flatnonzero(chosen):  # NumPy's own reversed copy takes ten times as long.
+        cv2.flip(images[row], 1, flipped[row])
+    return flipped
+
+
+def _tensors(arrays: Arrays) -> dict[str, tf.Tensor]:
+    return {name: tf.constant(array) for name, array in arrays.items()}
 
 
 @dataclass(frozen=True)
@@ -56,29 +68,15 @@ class Stream:
         replicas, distribute = strategy.num_replicas_in_sync, strategy.experimental_distribute_values_from_function
         numbers = distribute(lambda context: context.replica_id_in_sync_group)
         local = [int(number) for number in strategy.experimental_local_results(numbers)]
-        example = self._shares(seen, local, replicas)
-        parts = tf.nest.flatten(example)
 
-        failures: dict[int, Exception] = {}  # By step. TensorFlow would bury them in errors of its own.
+        def load(start: int) -> dict[str, tf.Tensor]:
+            shares = self._shares(start, local, replicas)
+            return distribute(lambda context: _tensors(shares[context.replica_id_in_sync_group]))
 
-        def read(step: np.int64) -> list[np.ndarray]:
-            try:
-                return tf.nest.flatten(self._shares(seen + int(step) * self.size, local, replicas))
-            except (UserError, OSError) as error:
-                failures[int(step)] = error
-                return parts
-
-        def load(step: tf.Tensor) -> list[tf.Tensor]:
-            values = tf.numpy_function(read, [step], [tf.as_dtype(part.dtype) for part in parts])
-            return [tf.ensure_shape(value, part.shape) for value, part in zip(values, parts, strict=True)]
-
-        # Closing an iterator can wait a minute for the thread of tf.data's tuner. A strategy's own iterators have
-        # one that cannot be turned off, so the shares are handed out here.
-        options = tf.data.Options()
-        options.autotune.enabled = False
-        counted = tf.data.Dataset.counter().map(tf.autograph.experimental.do_not_convert(load))
-        for step, values in enumerate(counted.prefetch(2).with_options(options)):
-            if step in failures:
-                raise failures[step]
-            shares = tf.nest.pack_sequence_as(example, values)
-            yield distribute(lambda context, shares=shares: shares[context.replica_id_in_sync_group])
+        # tf.data would add 0.7 ms to every batch, and bury the reader's errors in its own.
+        with ThreadPoolExecutor(1) as reader:
+            pending = deque[Future]()
+            for start in itertools.count(seen, self.size):
+                pending.append(reader.submit(load, start))
+                if len(pending) > READ_AHEAD:
+                    yield pending.popleft().result()

@@ -11,6 +11,7 @@ from ivi_tf.core.errors import UserError
 from ivi_tf.core.parallel import batch_size, batches
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.selection import paired_records
+from ivi_tf.data.stream import mirror
 from ivi_tf.evaluation import cache
 from ivi_tf.evaluation.judge_network import Draw, Recipe, build, fit
 from ivi_tf.networks.layers import fit_images
@@ -44,10 +45,6 @@ class _Judge:
             fitted = fit_images(tf.constant(part, tf.float32), *self.network.input_shape[1:])
             parts.append([self.network.predict_on_batch(each) for each in (fitted, fitted[:, :, ::-1])])
         return np.concatenate(parts, 1)
-
-
-def _mirrored(images: np.ndarray, which: np.ndarray) -> np.ndarray:
-    return np.where(which[:, None, None, None], images[:, :, ::-1], images)
 
 
 def _repeats(table: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
@@ -99,7 +96,7 @@ class ColumnJudge(_Judge):
         rows, mirrored = rng.choice(self._rows, count), rng.random(count) < 0.5
         images = self.dataset.images(self.dataset.training_indices[rows], self.resolution)
         targets = [np.where(head[:, None], self._targets[rows], np.nan) for head in (~mirrored, mirrored)]
-        return _mirrored(images, mirrored), np.concatenate(targets, 1, dtype=np.float32)
+        return mirror(images, mirrored), np.concatenate(targets, 1, dtype=np.float32)
 
     def _loss(self, targets: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         known = tf.math.is_finite(targets)
@@ -136,7 +133,7 @@ class IdentityJudge(_Judge):
         first, counts = self._first[self._people[rows]], self._counts[self._people[rows]]
         rows = np.concatenate([rows, first + (rows - first + rng.integers(1, counts)) % counts])
         images = self.dataset.images(self._records[rows], self.resolution)
-        return _mirrored(images, rng.random(len(rows)) < 0.5), self._people[rows, None].astype(np.float32)
+        return mirror(images, rng.random(len(rows)) < 0.5), self._people[rows, None].astype(np.float32)
 
     @staticmethod
     def _loss(people: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:

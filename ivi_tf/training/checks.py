@@ -29,12 +29,13 @@ def checked_plan(
     run = Run(out) if out and Run(out).has_begun() else None
     if run:
         config = run.fill_in(config)
-        dataset = open_data(config)
+    dataset, notes = config.plan_class().complete(config, open_data(config))
+    if run:
         config = run.continued(config, dataset.fingerprint, minutes, lambda asked: resolve(asked, dataset, minutes))
         run.check_generator_loss(loss_name(generator_loss))
         plan = config.plan_class()(config, dataset)
     else:
-        plan = make_plan(config, open_data(config), minutes)
+        plan = make_plan(config, dataset, minutes)
     if plan.is_narrow():
         share_cores()
     limit_tensors()
@@ -51,6 +52,7 @@ def checked_plan(
     check_memory(plan.cost(), plan.config.schedule, plan.resolution, devices)
     if not run:
         plan.check()
+    plan.notes = notes
     if generator_loss is not None:
         plan.add_generator_loss(generator_loss)
     return plan, devices
@@ -64,7 +66,8 @@ def dry_run(config: Config, out: Path | None = None, minutes: float | None = Non
     if config.data.path:
         Dataset(config.data.path)  # A real run would render the demo's data set if it were missing.
     plan, devices = checked_plan(config, out, minutes)
-    return "\n".join(filter(None, (describe(plan.config), plan.summary(), f"Devices: {devices}", devices.advice)))
+    lines = (describe(plan.config), plan.summary(), *plan.notes, f"Devices: {devices}", devices.advice)
+    return "\n".join(filter(None, lines))
 
 
 def _batches(plan: Plan[Any]) -> dict[int, int]:

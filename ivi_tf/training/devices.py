@@ -13,10 +13,15 @@ import tensorflow as tf
 from ivi_tf.core.parallel import cores
 
 
+def _capabilities() -> list[tuple[int, int]]:
+    """Each GPU's CUDA compute capability, or (0, 0) for one that is not NVIDIA's."""
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return [detail.get("compute_capability", (0, 0)) for detail in details]
+
+
 def _best_precision() -> str:
-    if gpus := tf.config.get_visible_devices("GPU"):
-        details = [tf.config.experimental.get_device_details(gpu) for gpu in gpus]
-        capability = min(detail.get("compute_capability", (0, 0)) for detail in details)
+    if capabilities := _capabilities():
+        capability = min(capabilities)
         return "bfloat16" if capability >= (8, 0) else "float16" if capability >= (7, 0) else "float32"
     cpu = Path("/proc/cpuinfo")
     flags = cpu.read_text().split() if cpu.exists() else []
@@ -59,6 +64,17 @@ def unused_gpu_reason() -> str:
     )
 
 
+def _advice() -> str:
+    """What a GPU's owner must know, and TensorFlow says only in the log that we hide."""
+    if reason := unused_gpu_reason():
+        return f"The NVIDIA GPU is not used: {reason}"
+    if any((0, 0) < capability < (7, 5) for capability in _capabilities()):
+        return "This GPU is older than Turing, and the cuDNN that pip installs has no kernels for it. Expect an error."
+    if any(capability >= (12, 0) for capability in _capabilities()):
+        return "TensorFlow has no ready kernels for this GPU. The driver compiles them at first use, which takes long."
+    return ""
+
+
 @cache
 def _strategy() -> tuple[tf.distribute.Strategy, int, bool]:
     """The strategy, the number of workers, and whether this one is the chief.
@@ -84,7 +100,7 @@ class Devices:
         self.has_gpu = bool(tf.config.get_visible_devices("GPU"))
         # On a CPU, oneDNN's convolutions are quicker than XLA's.
         self.uses_xla = self.has_gpu if xla == "auto" else xla == "on"
-        self.advice = (reason := unused_gpu_reason()) and f"The NVIDIA GPU is not used: {reason}"
+        self.advice = _advice()
         self.precision = _best_precision() if precision == "auto" else precision
         self._mean = tf.function(
             lambda values: self.strategy.reduce("MEAN", self.strategy.run(tf.identity, (values,)), None)

@@ -15,6 +15,7 @@ import tensorflow as tf
 from ivi_tf.core.errors import UserError
 from ivi_tf.training.callbacks import Callbacks
 from ivi_tf.training.devices import Devices
+from ivi_tf.training.duration import images_left
 from ivi_tf.training.reporting import Reporter
 from ivi_tf.training.run import Progress, Run
 from ivi_tf.training.schedule import Moment
@@ -169,11 +170,17 @@ class Loop:
                 "Train again with a lower schedule.learning_rate, or with precision=float32."
             )
 
+    def _seconds_left(self, final_rate: float) -> float:
+        """`final_rate`: images a second at the highest resolution."""
+        if self.minutes:
+            return self._deadline() - self.progress.seconds
+        return images_left(self.task, self._kimg()) / final_rate
+
     def _report(self, moment: Moment) -> None:
         progress, start, total = self.progress, self.stage_start, self.schedule.total_kimg
         if progress.images > start.images:
             rate = (progress.images - start.images) / max(progress.seconds - start.seconds, 1e-9)
-            left = self._deadline() - progress.seconds if self.minutes else (total * 1000 - progress.images) / rate
+            left = self._seconds_left(rate * moment.stage.resolution / self.task.resolution)
             self.reporter.show(progress, moment, min(1.0, self._kimg() / total), rate, max(left, 0.0))
             self.shown = progress.seconds
         if progress.seconds - self.plotted > PLOT_SECONDS or self.is_over():

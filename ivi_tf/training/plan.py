@@ -1,7 +1,7 @@
 """What a run needs to know of a task before any network is built."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,8 +38,16 @@ class Prerequisite:
 class Plan(ABC, Generic[AnyConfig]):
     """A task's settings on one data set. It is cheap to make, and only `prepare` writes anything."""
 
+    quicker_preset = ""  # To suggest for a run that would take days.
+    notes: Sequence[str] = ()  # What `complete` had to tell.
+
     def __init__(self, config: AnyConfig, dataset: Dataset) -> None:
         self.config, self.dataset = config, dataset
+
+    @classmethod
+    def complete(cls, config: AnyConfig, dataset: Dataset) -> tuple[Dataset, list[str]]:
+        """The data set as the task learns from it, and lines that tell the user what was added."""
+        return dataset, []
 
     @classmethod
     @abstractmethod

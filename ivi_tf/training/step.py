@@ -33,10 +33,10 @@ def update(phase: Phase, found: list[Tensors], scalars: Tensors, controls: Tenso
 
 
 class Step:
-    """The traced step of one stage."""
+    """The traced step of one stage. Without `updates` it computes the gradients and changes nothing."""
 
-    def __init__(self, task: Task, stage: Stage, devices: Devices) -> None:
-        self.devices, self.parts = devices, task.schedule.accumulate
+    def __init__(self, task: Task, stage: Stage, devices: Devices, updates: bool = True) -> None:
+        self.devices, self.parts, self.updates = devices, task.schedule.accumulate, updates
         by_interval: dict[int, list[Phase]] = defaultdict(list)
         for phase in task.phases(stage):
             by_interval[phase.interval].append(phase)
@@ -61,8 +61,17 @@ class Step:
             on_replica = tf.autograph.experimental.do_not_convert(partial(self._mean_gradients, phase))
             strategy = self.devices.strategy
             found, reported = strategy.experimental_local_results(strategy.run(on_replica, (batch, controls)))[0]
-            scalars |= update(phase, found, reported, controls)
+            scalars |= self._update(phase, found, reported, controls)
         return scalars
+
+    def _update(self, phase: Phase, found: list[Tensors], scalars: Tensors, controls: Tensors) -> Tensors:
+        if not self.updates:  # A gradient that nothing used would be pruned from the graph.
+            norms = zip(phase.optimizers, (tf.linalg.global_norm(list(each.values())) for each in found), strict=True)
+            return {**scalars, **{f"Gradient/{optimizer.name}": norm for optimizer, norm in norms}}
+        apply = partial(update, phase)
+        if self.devices.uses_xla and self.devices.replicas == 1:  # One XLA program cannot write to several devices.
+            apply = tf.function(apply, jit_compile=True, autograph=False)
+        return apply(found, scalars, controls)
 
     def _mean_gradients(self, phase: Phase, batch: Tensors, controls: Tensors) -> tuple[list[Tensors], Tensors]:
         """`gradients`, averaged over the parts of this replica's batch and over the replicas."""

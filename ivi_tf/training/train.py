@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from ivi_tf.core.config import Config, describe
 from ivi_tf.core.errors import UserError
+from ivi_tf.training import duration
 from ivi_tf.training.callbacks import Callbacks, check_callbacks
 from ivi_tf.training.checks import checked_plan, loss_name
 from ivi_tf.training.devices import Devices, tensor_float_32
@@ -99,8 +100,10 @@ def _train(
         reporter.say(
             f"Training {config.name} on {plan.pictures} pictures of {plan.resolution} px ({devices}) in {folder}"
         )
-        for line in filter(None, (devices.advice, plan.summary())):
+        for line in filter(None, (devices.advice, plan.summary(), *plan.notes)):
             reporter.say(line)
+        if not minutes and not run.has_checkpoint() and duration.is_long(task):
+            reporter.say(duration.forecast(task, devices, plan.quicker_preset))
         listeners = stack.enter_context(closing(Callbacks(callbacks if devices.is_chief else (), task, folder)))
         reserved = last_step.seconds(plan, minutes) / 60 if last_step and minutes else 0
         loop = Loop(task, run, devices, reporter, listeners, minutes and minutes - reserved, on_snapshot)

@@ -1,7 +1,6 @@
 """Learning a yes/no column from a few dozen examples of each side, as the paper did for lighting."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +9,15 @@ from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.core.parallel import batches, parallel_map
 from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.dataset import Dataset, change_annotations, extracted_name
+from ivi_tf.data.labels.classifier import RESOLUTION, choose_examples, fit_classifier
 from ivi_tf.data.labels.names import NameIndex
 from ivi_tf.data.labels.picture_labels import labels_from_file
 from ivi_tf.data.listing import SourceFile
 from ivi_tf.data.loading import load_squares
 from ivi_tf.data.pictures import list_pictures
-from ivi_tf.data.regression import Ridge, features, fit_ridge
 from ivi_tf.data.viewing import SHEET_IMAGES, check_sheet, save_sheet
 
-_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 1000  # Of each side; more are kept as labels, but not learnt from.
-_SIDE = 64  # The stored level nearest to what the features look at.
+_FEWEST_EXAMPLES = 5  # Of each answer.
 _SAME_PICTURE = 12  # Mean difference of levels, at 4 px, between a picture and its stored image.
 
 
@@ -64,23 +62,9 @@ def examples_from_folders(dataset: Dataset, yes: Path, no: Path) -> Examples:
             indices = np.concatenate(found)
             if _are_the_same(dataset, pictures, indices):
                 return Examples(answers, indices)
-    return Examples(answers, load_squares(min(dataset.resolution, _SIDE), dataset.channels, False, pictures).images)
-
-
-def _inputs(images: np.ndarray) -> np.ndarray:
-    """The features of each image and, in more detail, of its middle."""
-    margin = images.shape[1] * 3 // 16
-    middle = slice(margin, images.shape[1] - margin)
-    parts = []
-    for view in (images, images[:, middle, middle]):
-        plain = features(view)
-        # "Turned" and "lit from the side" can go either way, and are linear only in how much a mirror changes things.
-        parts += [plain, np.abs(plain - features(view[:, :, ::-1]))]
-    return np.concatenate(parts, axis=1)
-
-
-def _score(model: Ridge, images: np.ndarray) -> np.ndarray:
-    return model.predict(_inputs(images))[:, 0]
+    return Examples(
+        answers, load_squares(min(dataset.resolution, RESOLUTION), dataset.channels, False, pictures).images
+    )
 
 
 def _check_is_new(dataset: Dataset, column: str, replace: bool) -> None:
@@ -98,18 +82,13 @@ def label(dataset: Dataset, column: str, examples: Examples, sheet: Path, replac
             f"'{column}' has {len(yes)} examples of yes and {len(no)} of no. "
             f"Give at least {_FEWEST_EXAMPLES} of each; a few dozen work well."
         )
-    side = min(dataset.resolution, _SIDE)
-    used = np.concatenate([yes[:_MOST_EXAMPLES], no[:_MOST_EXAMPLES]])
+    resolution, used = min(dataset.resolution, RESOLUTION), choose_examples(examples.answers)
     answers = examples.answers[used]
-    images = dataset.images(examples.items[used], side) if examples.are_stored else examples.items[used]
-    model, held_out = fit_ridge(_inputs(images), answers[:, None].astype(np.float32))
-    # Halfway between the two sides, so that the number of examples of each does not tilt the result.
-    fitted = _score(model, images)
-    threshold = (fitted[answers].mean() + fitted[~answers].mean()) / 2
-    right = (held_out[:, 0] > threshold) == answers
+    images = dataset.images(examples.items[used], resolution) if examples.are_stored else examples.items[used]
+    classifier, right = fit_classifier(images, answers)
 
-    jobs = (dataset.images(part, side) for part in batches(range(len(dataset)), 512))
-    margins = np.concatenate(list(parallel_map(partial(_score, model), jobs))) - threshold
+    jobs = (dataset.images(part, resolution) for part in batches(range(len(dataset)), 512))
+    margins = np.concatenate(list(parallel_map(classifier.margins, jobs)))
     values, given = margins > 0, np.zeros(len(dataset), bool)
     if examples.are_stored:
         values[examples.items], given[examples.items] = examples.answers, True

@@ -28,6 +28,8 @@ HAIR_COLOURS = ("black_hair", "blond_hair", "brown_hair", "gray_hair")
 
 
 class EditorPlan(Plan[EditorConfig]):
+    quicker_preset = "init_fast"
+
     @classmethod
     def resolve(cls, config: EditorConfig, dataset: Dataset, minutes: float | None) -> EditorConfig:
         changes = fitting.fit_networks(config.networks, dataset)

@@ -11,6 +11,7 @@ from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import find, summarise
 from ivi_tf.core.files import read_description, write_json
 from ivi_tf.data.dataset import Dataset
+from ivi_tf.data.labels.inferring import infer_labels
 from ivi_tf.data.selection import left_out, paired_records
 from ivi_tf.models.embedder import Embedder
 from ivi_tf.networks.architectures import architecture
@@ -37,6 +38,13 @@ _INHERITED = (
 class GanPlan(Plan[GanConfig]):
     task_class: type[BaseGanTask] = GanTask
     custom_loss: CustomLoss | None = None
+    quicker_preset = "ivi_fast"
+
+    @classmethod
+    def complete(cls, config: GanConfig, dataset: Dataset) -> tuple[Dataset, list[str]]:
+        if config.data.infer_labels == "off":
+            return dataset, []
+        return infer_labels(dataset, cls(config, dataset).factors, always=config.data.infer_labels == "on")
 
     @classmethod
     def resolve(cls, config: GanConfig, dataset: Dataset, minutes: float | None) -> GanConfig:
