@@ -10,7 +10,7 @@ def test_the_example_notebook_runs_and_shows_progress_and_samples(tmp_path, monk
     notebook = nbformat.read(ROOT / "examples" / "quickstart.ipynb", 4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert cells[0].source.startswith("MINUTES = ")
-    cells[0].source = "MINUTES = 0.05"
+    cells[0].source = "MINUTES = 0.25"
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": ROOT}}).execute()
     (training,) = (cell for cell in cells if "ivi_tf.train(" in cell.source)
     shown = [output.data for output in training.outputs if output.output_type == "display_data"]

@@ -100,5 +100,7 @@ def projected_quantiles(patches: np.ndarray) -> np.ndarray:
 
 
 def sliced_wasserstein(real_quantiles: np.ndarray, fake_quantiles: np.ndarray) -> float:
-    """The distance between two equally large sets at one level, times 1,000 as in the paper's tables."""
-    return 1000 * float(np.abs(real_quantiles - fake_quantiles).mean(dtype=np.float64))
+    """The distance between two sets at one level, times 1,000 as in the paper's tables."""
+    few, many = sorted((real_quantiles, fake_quantiles), key=np.size)
+    places = (2 * np.arange(few.shape[1]) + 1) * many.shape[1] // (2 * few.shape[1])  # A small set has fewer.
+    return 1000 * float(np.abs(few - many[:, places]).mean(dtype=np.float64))
