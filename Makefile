@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# TensorFlow has no build for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 DEMO := results/demo
 # CUDA's libraries take several gigabytes, so they are installed only beside an NVIDIA GPU.
@@ -20,7 +21,7 @@ demo: install
 	$(BIN)/ivi export $(DEMO) --out $(DEMO)/saved_model
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
