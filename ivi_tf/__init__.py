@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ivi_tf.data.dataset import Dataset
     from ivi_tf.data.sources.arrays import create_dataset
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["UserError", "create_dataset", "evaluate", "load", "train"]
 
 # TensorFlow reads these once, when it is first imported. oneDNN doubles its speed on a CPU.

@@ -1,12 +1,14 @@
 """Named settings: one for each published experiment, and our own quick recipes."""
 
 import json
+import logging
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ivi_tf.core import migrations
+from ivi_tf.core import migrations, storage
 from ivi_tf.core.config import DEMO_DATA, flatten, on_preset, override
 from ivi_tf.core.errors import UserError, unknown
 from ivi_tf.data.dataset import Dataset
@@ -79,7 +81,7 @@ _add("ivi_full", "ivi_paper", networks={"additive": "lighting"}, identity={"netw
 
 # Our own recipes.
 _add(
-    "ivi_fast",
+    "ivi_progressive",
     None,
     networks={
         "fmap_base": 0,
@@ -111,11 +113,38 @@ _add(
     identity={"network": "auto", "loss": "contrastive", "weight": 1.6, "from_resolution": 32},
 )
 _add(
+    "ivi_fast",
+    None,
+    recipe="vae_gan",
+    networks={
+        "architecture": "warping",
+        "pretrained": True,
+        "fmap_base": 0,
+        "fmap_max": 0,
+        "latent_size": 96,
+        "mbstd_group_size": 0,
+    },
+    loss={"readout_weight": 2},
+    schedule={
+        "total_kimg": 2000,
+        "batch": "4:16,512:8",
+        "learning_rate": 0.004,
+        "decay_share": 0.4,
+        "repeats": 1,
+        "reset_optimizers": False,
+        "smoothing": 0.98,
+    },
+    data={"factors": "all", "mirror": True, "augment": "auto", "boost_rare": 0.2},
+    identity={"loss": "contrastive", "weight": 1.6, "from_resolution": 32},
+)
+_add(
     "demo",
     "ivi_fast",
-    networks={"resolution": 64},
+    networks={"resolution": 64, "pretrained": False, "fmap_max": 128, "latent_size": 48},
     data={"path": DEMO_DATA, "augment": "off"},
-    schedule={"growth_share": 0.45, "checkpoint_kimg": 25},
+    schedule={"checkpoint_kimg": 25},
+    # Rendered faces vary in few ways, and have no texture for a discriminator to add.
+    vae_gan={"reconstruction_share": 0.7, "kl_weight": 0.0003, "adversarial_weight": 0.01, "latent_weight": 0.03},
 )
 _add("recogniser", None, **recogniser.PRESET)
 
@@ -152,11 +181,39 @@ _add(
 )
 
 
+# Settings that only progressive networks and their recipe have.
+_PROGRESSIVE = {f"schedule.{name}" for name in ("initial_resolution", "hold_kimg", "fade_kimg", "growth_share")}
+_PROGRESSIVE |= {key for key in flatten(Settings()) if key.startswith(("loss.", "networks."))}
+_PROGRESSIVE -= {f"networks.{name}" for name in ("resolution", "latent_size", "fmap_base", "fmap_max", "fmap_decay")}
+_PROGRESSIVE -= {"loss.readout_weight", "networks.pretrained", "networks.architecture"}
+
+
+def _needs_progressive(preset: Settings, changes: Mapping[str, Any]) -> str:
+    """Why these changes to a preset of the VAE-GAN recipe need the other one. Empty if they do not."""
+    asked, own = flatten(override(preset, changes)), flatten(preset)
+    if keys := [key for key in changes if key in _PROGRESSIVE and asked[key] != own[key]]:
+        return f"{keys[0]} is a setting of progressive networks"
+    with suppress(UserError, KeyError):  # A run that is resumed no longer needs that model.
+        layout = storage.read(asked["start_from"], "gan").description["layout"] if asked["start_from"] else {}
+        if layout["networks"]["architecture"] == "progressive":
+            return f"{asked['start_from']} has progressive networks"
+    return ""
+
+
+def _changed(name: str, changes: Mapping[str, Any]) -> Settings:
+    preset = PRESETS[name]
+    if preset.recipe == "vae_gan" and (reason := _needs_progressive(preset, changes)):
+        logging.getLogger(__name__).warning(f"{reason}, so {name} uses the recipe of ivi_progressive.")
+        kept = {key: flatten(preset)[key] for key in ("name", "networks.resolution", "data.path", "data.augment")}
+        preset = override(PRESETS["ivi_progressive"], kept)
+    return on_preset(preset, changes)
+
+
 def load_config(source: str, changes: Mapping[str, Any] = {}) -> Settings:
     """A preset, or a TOML or JSON file of changes to the one that its `preset` key names, with further changes."""
     path = Path(source)
     if source in PRESETS:
-        return on_preset(PRESETS[source], changes)
+        return _changed(source, changes)
     if not path.is_file():
         raise unknown("preset or settings file", source, PRESETS)
     try:
@@ -170,7 +227,7 @@ def load_config(source: str, changes: Mapping[str, Any] = {}) -> Settings:
         override(PRESETS[base], settings)
     except (ValueError, AttributeError, TypeError) as error:
         raise UserError(f"{path} is not a TOML or JSON file of settings: {error}") from error
-    return on_preset(PRESETS[base], settings | dict(changes))
+    return _changed(base, settings | dict(changes))
 
 
 def recogniser_for(dataset: Dataset, resolution: int, kimg: float, changes: Mapping[str, Any]) -> Settings:

@@ -3,7 +3,8 @@ import os
 import editors
 import pretrained
 import pytest
-from tiny import tiny_config
+import turning
+from tiny import quick_config, tiny_config
 
 from ivi_tf.data.sources.rendered import create_rendered
 
@@ -40,6 +41,17 @@ def run_folder(rendered, tmp_path_factory):
     from ivi_tf.training.train import train
 
     return train(tiny_config(rendered), tmp_path_factory.mktemp("runs") / "run")
+
+
+@pytest.fixture(scope="session")
+def turning_model(tmp_path_factory):
+    """A model with an encoder, which has learnt to turn a bar. Tests must not change it."""
+    import ivi_tf
+    from ivi_tf.training.train import train
+
+    folder, (images, angles) = tmp_path_factory.mktemp("turning"), turning.bars(1000, 0)
+    data = ivi_tf.create_dataset(folder / "data", images, {"Tilted": angles != 0})
+    return ivi_tf.load(train(quick_config(data.path, turning.BARS), folder / "run"))
 
 
 @pytest.fixture(scope="session")

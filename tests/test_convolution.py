@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from ivi_tf.networks.convolution import ENLARGING, convolve, tuned_for_cpu
+from ivi_tf.training.devices import _best_precision
 
 
 def by_definition(x, kernel, resample):
@@ -47,6 +48,7 @@ def test_every_way_gives_nvidias_layer_and_its_gradients(tuning, side, channels,
         np.testing.assert_allclose(ours, expected, atol=2e-5 * np.abs(expected).max())
 
 
+@pytest.mark.skipif(_best_precision() != "bfloat16", reason="needs bfloat16 instructions, which sum in float32")
 def test_winograd_keeps_bfloat16_within_a_hundredth():
     x, kernel = sample(8, (256, 256), None)
     expected, rounded = by_definition(x, kernel, None), [tf.cast(each, tf.bfloat16) for each in (x, kernel)]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import tensorflow as tf
-from tiny import ROOT, TINY, assert_same_state, tiny_config
+from tiny import QUICK, ROOT, assert_same_state, tiny_config
 
 import ivi_tf
 from ivi_tf.data.dataset import Dataset
@@ -19,7 +19,8 @@ SMALL = {"networks.resolution": 8, "schedule.total_kimg": 0.024}
 
 
 def test_one_process_trains_twice_on_three_devices(rendered, tmp_path):
-    settings = {key: value for key, value in (TINY | SMALL).items() if key != "schedule.batch"}
+    settings = {key: value for key, value in (QUICK | SMALL).items() if key != "schedule.batch"}
+    settings |= {"schedule.total_kimg": 0.06, "data.factors": "pose"}
     program = f"""
 import ivi_tf, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]

@@ -224,7 +224,7 @@ def test_a_photograph_too_large_for_memory_is_refused(editor, tmp_path, monkeypa
 def test_each_kind_of_model_refuses_the_others_commands(editor, run_folder, tmp_path):
     with pytest.raises(SystemExit, match=r"holds an editor.*needs a generator"):
         main(["generate", str(editor.folder), "--out", str(tmp_path)])
-    with pytest.raises(SystemExit, match=r"holds a generator.*needs an editor"):
+    with pytest.raises(SystemExit, match=r"has no encoder"):
         main(["edit", str(run_folder), str(tmp_path), "--out", str(tmp_path)])
 
 

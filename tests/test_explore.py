@@ -12,6 +12,7 @@ from browsing import Page, chromium, decoded, run_command, server, serving
 from editors import photograph
 from PIL import Image
 from served import calibrated_copy
+from turning import bars
 
 import ivi_tf
 from ivi_tf import UserError
@@ -293,6 +294,24 @@ def test_editing(page, editor, tmp_path):
         assert f"--set {BAR}=0" in page.text("#command")
         assert page.text("#notes") == "Blond Hair: none was found to remove. <b>Bar</b>: it seems to be there already."
         assert run_command(page.text("#command"), tmp_path)
+
+
+def test_a_generators_sliders_work_on_a_photograph(page, turning_model, tmp_path):
+    Image.fromarray(bars(1, 0, resolution=48)[0][0]).save(tmp_path / "bar.png")
+    with serving(turning_model) as running:
+        page.resize(360, 640)
+        page.open(running)
+        page.find("#own a").click()
+        page.until(lambda: page.driver.find_elements("css selector", "[name='keep.Tilted']"))
+        page.press("#file", str(tmp_path / "bar.png"))
+        page.wait_for("#instead", "Move a slider")
+        page.type(field("Tilted"), "1.5")
+        assert "--set Tilted=1.5" in (command := page.text("#command"))
+        content = page.download("#download")[1]
+        assert content == decoded(page.find("#edited").get_property("src")) == run_command(command, tmp_path)["bar.png"]
+        assert not page.unusable_controls()
+        page.click("[name='keep.Tilted']")
+        assert "Move a slider" in page.text("#instead") and not page.driver.get_log("browser")
 
 
 def test_a_second_photograph_replaces_one_that_is_still_loading(page, editor, tmp_path):

@@ -84,6 +84,13 @@ def saved_editor(tmp_path_factory):
     return tf.saved_model.load(str(folder))
 
 
+def test_the_bundled_generator(format, tmp_path):
+    demo, rng = ivi_tf.load("demo"), np.random.default_rng(0)
+    values = {factor.name: rng.standard_normal((3, factor.size), np.float32) for factor in demo.factors}
+    request = ("serving_default", values | {"latents": demo.latents(range(3))})
+    assert_close(answers(export(demo, tmp_path, format=format), [request])[0], demo.generate(range(3), **values))
+
+
 def test_a_generator(model, saved_generator, format, tmp_path):
     assert_private(folder := export(model, tmp_path, format=format))
     card, rng = json.loads((folder / "card.json").read_bytes()), np.random.default_rng(0)

@@ -22,7 +22,7 @@ from ivi_tf.training.step import Step, gradients
 from ivi_tf.training.train import train
 
 
-def make_task(data, preset="ivi_fast", changes={}, policy="float32"):  # noqa: B006
+def make_task(data, preset="ivi_progressive", changes={}, policy="float32"):  # noqa: B006
     planned = plan.make_plan(tiny_config(data, preset, changes), Dataset(data))
     planned.prepare(data.parent)
     return planned.build(data.parent, policy)

@@ -23,11 +23,20 @@ TINY = {
 }
 
 
-def tiny_config(data, preset="ivi_fast", changes={}):  # noqa: B006
+def tiny_config(data, preset="ivi_progressive", changes={}):  # noqa: B006
     return load_config(preset, {**TINY, "data.path": str(data), **changes})
 
 
-def start_training(data, out, preset="ivi_fast", changes={}, environment={}, prelude=""):  # noqa: B006
+QUICK = {key: value for key, value in TINY.items() if key != "schedule.initial_resolution"}
+QUICK |= {"networks.pretrained": False, "networks.latent_size": 8, "vae_gan.reconstruction_share": 0.4}
+
+
+def quick_config(data, changes={}):  # noqa: B006
+    """The same for the recipe of `ivi_fast`."""
+    return load_config("ivi_fast", {**QUICK, "data.path": str(data), **changes})
+
+
+def start_training(data, out, preset="ivi_progressive", changes={}, environment={}, prelude=""):  # noqa: B006
     """Run `ivi train` in a process of its own, after the Python statements of `prelude`."""
     settings = [f"--set={key}={value}" for key, value in {**TINY, **changes}.items()]
     program = f"import ivi_tf\n{prelude}\nfrom ivi_tf.cli.main import main\nmain()"

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from tqdm import tqdm
 
@@ -31,13 +32,13 @@ from ivi_tf.images.alignment import Frame
 from ivi_tf.images.heat import heat_map
 from ivi_tf.images.pixels import as_image, as_picture, colour_profile
 from ivi_tf.models import sheets
-from ivi_tf.models.editor import Editor
 from ivi_tf.models.framing import Eyes, Placement, UneditableError, has_usual_shape, place, training_eyes
+from ivi_tf.models.photo_editor import PhotoEditor
 
 MOST_STRENGTHS = 21
 STRIP_SIDE = 1024  # The most that a picture in a strip measures.
 _LARGE = 16_000_000  # Photographs of more pixels are edited one at a time.
-_PHOTO_BYTES, _SQUARE_BYTES = 20, 70  # About what an edit holds for each pixel of the photograph, and of its square.
+_PHOTO_BYTES, _SQUARE_BYTES = 20, 110  # About what an edit holds for each pixel of the photograph, and of its square.
 
 # What the report says of the pictures that an outcome applies to.
 _UNCROPPED = "Edited only in the central square"
@@ -48,15 +49,15 @@ _IN_OUT = "Not read, as they lie in --out"
 
 @dataclass(frozen=True)
 class Request:
-    editor: Editor
-    attributes: Mapping[str, float]
+    editor: PhotoEditor
+    attributes: Mapping[str, ArrayLike]
     strength: float = 1.0
     eyes: Eyes = None
     model_eyes: Sequence[float] | None = None
 
     @cached_property
     def changes(self) -> np.ndarray:
-        return self.editor.attributes.changes(self.attributes, self.strength, 1)
+        return self.editor.changes(self.attributes, self.strength, 1)
 
     def locate(self, photo: np.ndarray) -> Placement:
         """Where to edit a photograph. Refuses one on which the edit would be a smear."""
@@ -136,7 +137,7 @@ def write_edits(
 ) -> str:
     """Write <stem>.png for each photograph. Returns a report."""
     if not request.attributes:
-        names = request.editor.attributes.names
+        names = request.editor.settable or ["NAME"]
         raise UserError(f"Say what to change, such as --set {names[0]}=1. The attributes are: {', '.join(names)}.")
     if strip and not 2 <= strip <= MOST_STRENGTHS:
         raise UserError(f"A strip cannot have {strip} strength(s). Use 2 to {MOST_STRENGTHS}.")

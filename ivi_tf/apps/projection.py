@@ -70,8 +70,11 @@ def project(
         for i in range(0, count, model.batch)
     ]
     best = np.argsort(np.concatenate(errors))[:starts]
+    drawn = drawn[0][best], drawn[1][best]
+    if model.has_encoder:  # Its guess takes the place of the worst start.
+        drawn[0][-1:], drawn[1][-1:] = model.encode(image[None])
     units = np.array([factor.unit for factor in model.factors for _ in range(factor.size)], np.float32)
-    latents, rho = keras.Variable(drawn[0][best]), keras.Variable(drawn[1][best] / units)
+    latents, rho = keras.Variable(drawn[0]), keras.Variable(drawn[1] / units)
     optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.15, steps))
     optimizer.build([latents, rho])
     person = embedder and embedder(target)

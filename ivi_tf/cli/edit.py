@@ -1,7 +1,9 @@
 """`ivi edit`."""
 
 from argparse import ArgumentTypeError, Namespace, _SubParsersAction
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import ivi_tf
 from ivi_tf.cli import values
@@ -12,15 +14,26 @@ def _attribute(text: str) -> tuple[str, float]:
     name, word = values.assignment(text)
     if (value := cell_value(word)) not in (1, 0, -1):
         raise ArgumentTypeError(f"'{text}' is neither {name}=1, to add it, nor {name}=0. For less, use --strength")
-    return name, float(value == 1)
+    return name, int(value == 1)
+
+
+def _asked(texts: list[str], read: Callable[[str], tuple[str, Any]]) -> dict[str, Any]:
+    try:
+        pairs = list(map(read, texts))
+    except ArgumentTypeError as error:
+        raise ivi_tf.UserError(f"--set: {error}.") from None
+    for name, value in pairs:
+        if value != (last := dict(pairs)[name]):
+            raise ivi_tf.UserError(f"{name} is set to both {value} and {last}. Give it once.")
+    return dict(pairs)
 
 
 def add_commands(commands: _SubParsersAction) -> None:
-    parser = commands.add_parser("edit", help="change the attributes of photographs")
+    parser = commands.add_parser("edit", help="move the sliders, or change the attributes, of photographs")
     values.add_model(parser)
     parser.add_argument("source", type=Path, metavar="PHOTO|DIR", help="a picture, a folder or a zip")
     parser.add_argument(
-        "--set", type=_attribute, action="append", default=[], metavar="ATTRIBUTE=1|0", help="1 adds, 0 removes"
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="a slider; for an editor, 1 adds and 0 removes"
     )
     parser.add_argument("--strength", type=float, default=1.0, metavar="S", help="from 0 to 1 (default: 1)")
     parser.add_argument("--strip", type=values.count, default=0, metavar="N", help="also write a strip of N strengths")
@@ -32,11 +45,12 @@ def add_commands(commands: _SubParsersAction) -> None:
 
 
 def _edit(flags: Namespace) -> None:
-    for name, value in flags.set:
-        if (name, 1 - value) in flags.set:
-            raise ivi_tf.UserError(f"{name} is set to both 1 and 0. Give it once.")
-    editor = ivi_tf.load(flags.model, "editor")
+    model = ivi_tf.load(flags.model)
     from ivi_tf.apps.edit import Request, write_edits
 
-    request = Request(editor, dict(flags.set), flags.strength, flags.eyes, flags.model_eyes)
+    is_editor = model.description["kind"] == "editor"
+    asked = _asked(flags.set, _attribute if is_editor else values.numbers)
+    request = Request(model if is_editor else model.editor, asked, flags.strength, flags.eyes, flags.model_eyes)
     print(write_edits(request, flags.source, flags.out, flags.strip, flags.heat_map, flags.skip_broken))
+    if not is_editor:
+        values.print_accuracy(model, asked)

@@ -2,7 +2,7 @@
 
 import re
 from argparse import ArgumentTypeError, Namespace, _SubParsersAction
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import ivi_tf
@@ -57,7 +57,7 @@ def _identities(flags: Namespace) -> None:
 
     shard, shards = flags.shard
     given = {field.name: getattr(flags, field.name) for field in fields(Request) if field.name in flags}
-    request = Request(**given | {"vary": dict(flags.vary), "shards": shards})
+    request = replace(Request(**given), vary=dict(flags.vary), shards=shards)
     print(write_identities(model, request, flags.out, shard))
 
 

@@ -103,7 +103,7 @@ def add_factor_values(
     parser.add_argument("--set", type=numbers, action="append", default=[], metavar="FACTOR=X,Y", help=note)
 
 
-def print_accuracy(model: "Model", names: Iterable[str]) -> None:
+def print_accuracy(model: Model, names: Iterable[str]) -> None:
     """Say how far to trust each calibrated quantity among the names that were set."""
     from ivi_tf.core.factors import respell
 

@@ -55,7 +55,7 @@ def add_commands(commands: _SubParsersAction) -> None:
     parser.set_defaults(run=_timelapse)
 
 
-def _grid_of(flags: Namespace) -> "Grid":
+def _grid_of(flags: Namespace) -> Grid:
     model = ivi_tf.load(flags.model, "gan")
     from ivi_tf.apps.videos import Grid
 

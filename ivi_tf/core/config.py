@@ -10,7 +10,7 @@ import typing
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
@@ -23,7 +23,7 @@ def _number(value: Any) -> float:
     """Also reads whole numbers that are written as 1e3 or 2.0."""
     try:
         number = float(value)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise ValueError("use a number") from None
     return int(number) if number.is_integer() else number
 
@@ -66,11 +66,8 @@ Kimg = Annotated[Real, _ranged(ge=0, le=1e9)]  # Thousands of images.
 Batches = Annotated[dict[Resolution, Count], BeforeValidator(_entries), Field(min_length=1)]
 Rates = Annotated[dict[Resolution, Weight], BeforeValidator(_entries), Field(min_length=1)]
 
-Entry = TypeVar("Entry")
-Section = TypeVar("Section")
 
-
-def look_up(table: Mapping[int, Entry], resolution: int) -> Entry:
+def look_up[Entry](table: Mapping[int, Entry], resolution: int) -> Entry:
     return table[max((key for key in table if key <= resolution), default=min(table))]
 
 
@@ -134,10 +131,7 @@ class Config:
         raise NotImplementedError("Settings to train with come from `ivi_tf.presets.load_config`.")
 
 
-AnyConfig = TypeVar("AnyConfig", bound=Config)
-
-
-def on_preset(preset: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
+def on_preset[AnyConfig: Config](preset: AnyConfig, changes: Mapping[str, Any]) -> AnyConfig:
     """A preset with a user's changes, which remembers which settings were left alone."""
     left = tuple((key, value) for key, value in flatten(preset).items() if key not in changes)
     return dataclasses.replace(override(preset, changes), from_preset=left)
@@ -160,7 +154,7 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def override(settings: Section, changes: Mapping[str, Any]) -> Section:
+def override[Section](settings: Section, changes: Mapping[str, Any]) -> Section:
     """A copy with the given dotted keys changed. Values may be text, as typed after --set."""
     known = flatten(settings)
     for key, value in changes.items():

@@ -72,7 +72,7 @@ class Factor:
         return labels * (np.abs(normal) if self.kind == "positive" else normal)
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Factor":
+    def from_json(cls, fields: dict[str, Any]) -> Factor:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         return cls(**{**fields, "columns": tuple(fields["columns"])})
 
@@ -132,7 +132,7 @@ def assemble_rho(factors: Sequence[Factor], values: Mapping[str, ArrayLike], cou
             if array.shape[-1] != size or not np.isfinite(array).all():
                 raise ValueError
             parts[name] = np.broadcast_to(array, (count, size))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             example = ",".join(["1"] + ["0"] * (size - 1))
             raise UserError(
                 f"The factor '{name}' takes {size} finite number(s), such as {name}={example}, "

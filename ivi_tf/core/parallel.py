@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from ivi_tf.core.errors import UserError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _FEW_JOBS = 4  # These are done sooner than processes can start.
 _BATCH_PIXELS = 2**21
@@ -23,7 +20,7 @@ _MOST_WINDOWS_WORKERS = 61  # Windows can wait for 63 things at once, and the po
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def workers() -> int:
@@ -53,7 +50,7 @@ def _follow_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def parallel_map[Job, Result](function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Like `map`. The function and the jobs must be picklable."""
     jobs = iter(jobs)
     first = list(islice(jobs, _FEW_JOBS + 1))

@@ -28,7 +28,7 @@ class Annotations:
     def columns(self) -> dict[str, np.ndarray]:
         return self.labels | self.measurements
 
-    def take(self, rows: np.ndarray) -> "Annotations":
+    def take(self, rows: np.ndarray) -> Annotations:
         return replace(
             self,
             labels={name: values[rows] for name, values in self.labels.items()},
@@ -37,7 +37,7 @@ class Annotations:
             is_test=None if self.is_test is None else self.is_test[rows],
         )
 
-    def merged(self, new: "Annotations") -> "Annotations":
+    def merged(self, new: Annotations) -> Annotations:
         """These annotations with the new ones added. Where both have a column, the new one wins in every row."""
         replaced, with_people = new.columns, self if new.identities is None else new
         return Annotations(

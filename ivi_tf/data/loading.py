@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,10 +15,8 @@ from ivi_tf.data.records import RESOLUTIONS
 from ivi_tf.data.writer import Batch
 from ivi_tf.images.pixels import fit_square, stack_pictures
 
-Result = TypeVar("Result")
 
-
-def read_each(
+def read_each[Result](
     files: Sequence[Openable],
     skip_broken: bool,
     prepare: Callable[[Image.Image], Result],

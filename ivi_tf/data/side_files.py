@@ -148,7 +148,7 @@ def load_annotations(folder: Path, count: int) -> Annotations:
         before = _versions(folder)
         try:
             annotations = _load(folder, count)
-        except (UserError, FileNotFoundError):
+        except UserError, FileNotFoundError:
             if _versions(folder) == before:
                 raise
         else:

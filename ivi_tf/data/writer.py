@@ -113,7 +113,7 @@ def write_batches(
         annotations.measurements |= measured
         if finish:
             finish(annotations)
-        save_annotations(folder, out, annotations, len(kept), None if names is None else [names[i] for i in kept])
+        save_annotations(folder, out, annotations, len(kept), None if names is None else [names[int(i)] for i in kept])
         if reasons:
             lines = "".join(f"{reason}\n" for reason in sorted(reasons))
             (folder / LEFT_OUT).write_text(lines, encoding="utf-8", errors="backslashreplace")
@@ -137,7 +137,7 @@ def _write_records(
     paths: Mapping[int, Path], encoded: Iterable[Encoded], expected: int | None
 ) -> tuple[int, dict[int, str], dict[str, np.ndarray]]:
     """Returns the number of items, why some were skipped, and the measurements of the others."""
-    count, skipped = 0, {}
+    count, skipped = 0, dict[int, str]()
     measured: dict[str, list[np.ndarray]] = {}
     with ExitStack() as stack:
         files = {side: stack.enter_context(path.open("wb")) for side, path in paths.items()}

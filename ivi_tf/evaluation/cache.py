@@ -23,7 +23,7 @@ def read(path: Path) -> Arrays | None:
     try:
         with path.open("rb") as file:
             return dict(np.load(file))
-    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+    except FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile:
         return None
 
 

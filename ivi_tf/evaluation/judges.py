@@ -69,8 +69,8 @@ class ColumnJudge(_Judge):
         known = np.isfinite(table)
         if not known.any(0).all():
             raise UserError(
-                f"No training picture of {dataset.path} has a value of '{columns[known.any(0).argmin()]}', so a judge "
-                "cannot learn it. Attach values for some of them."
+                f"No training picture of {dataset.path} has a value of '{columns[int(known.any(0).argmin())]}', "
+                "so a judge cannot learn it. Attach values for some of them."
             )
         # By column: the mean and deviation of a measured one, or None for a yes/no label.
         self.columns: dict[str, list[float] | None] = {}

@@ -38,7 +38,7 @@ class Options:
     references: bool = True  # Also score real pictures, for the quality metrics and rank-1.
 
     @classmethod
-    def of(cls, metrics: Sequence[str] | str = (), **given: Any) -> "Options":
+    def of(cls, metrics: Sequence[str] | str = (), **given: Any) -> Options:
         """From a user's arguments, checked."""
         known = [field.name for field in dataclasses.fields(cls)]
         for name in given.keys() - known:

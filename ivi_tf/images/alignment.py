@@ -47,7 +47,7 @@ class Frame:
     length: int
 
     @classmethod
-    def between(cls, left: complex, right: complex, model_eyes: Sequence[float]) -> "Frame":
+    def between(cls, left: complex, right: complex, model_eyes: Sequence[float]) -> Frame:
         """The square in which these two points lie where `model_eyes` says."""
         model_left, model_right = eye_points(model_eyes, 1, 1, 0)
         edge = (right - left) / (model_right - model_left)
@@ -55,7 +55,7 @@ class Frame:
         return cls(left - edge * model_left, edge / length, length)
 
     @classmethod
-    def around(cls, photo: np.ndarray, eyes: Sequence[float], model_eyes: Sequence[float]) -> "Frame":
+    def around(cls, photo: np.ndarray, eyes: Sequence[float], model_eyes: Sequence[float]) -> Frame:
         """The same for eyes that a user gave, which are checked against the photograph."""
         height, width = photo.shape[:2]
         frame = cls.between(*eye_points(eyes, width, height, _CLOSEST), model_eyes)

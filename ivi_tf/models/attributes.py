@@ -34,10 +34,7 @@ class Attributes:
         adding = changes > 0
         if (clashing := (adding * (adding @ self.rivals)).any(0)).any():
             raise UserError(f"{' and '.join(np.array(self.names)[clashing])} exclude each other. Add only one of them.")
-        strengths = _per_picture("The strength", strength, count)
-        if not ((strengths >= 0) & (strengths <= 1)).all():
-            raise UserError(f"The strength cannot be {strength!r}. Use a number from 0 to 1.")
-        return changes * strengths[:, None]
+        return changes * strengths(strength, count)
 
     def draw_path(self, labels: np.ndarray, counts: np.ndarray, hops: int, rng: np.random.Generator) -> np.ndarray:
         """[N, hops, A]: the labels after each hop, on the way to flipping `counts` [N] random attributes.
@@ -59,8 +56,16 @@ class Attributes:
         return path.clip(0, 1)
 
 
+def strengths(strength: ArrayLike, count: int) -> np.ndarray:
+    """[count, 1], from one for all the pictures or one for each."""
+    each = _per_picture("The strength", strength, count)
+    if not ((each >= 0) & (each <= 1)).all():
+        raise UserError(f"The strength cannot be {strength!r}. Use a number from 0 to 1.")
+    return each[:, None]
+
+
 def _per_picture(name: str, value: ArrayLike, count: int) -> np.ndarray:
     try:
         return np.broadcast_to(np.asarray(value, np.float32), count)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UserError(f"{name} takes one number, or one for each of the {count} pictures, not {value!r}.") from None

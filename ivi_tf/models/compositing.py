@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from ivi_tf.models import motion
 from ivi_tf.networks.layers import fit_channels
+
+Edit = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor | None]]
 
 FEATHER = 1 / 12  # The share of the square over which a change fades out, where the photograph goes on beyond it.
 _FLAT = 8.0**2  # Below this variance, in levels, a neighbourhood says little about what happens to detail.
@@ -29,17 +32,21 @@ def _window(side: int, start: tf.Tensor, length: tf.Tensor, extent: tf.Tensor) -
     return tf.where(start > 0, rise, 1.0) * tf.where(start + length < extent, rise[::-1], 1.0)
 
 
-def composite(photos: tf.Tensor, box: tf.Tensor, side: int, edit: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+def composite(photos: tf.Tensor, box: tf.Tensor, side: int, edit: Edit) -> tf.Tensor:
     """uint8 [N, H, W, C] -> the same, with the square `box` (top, left, length) edited.
 
-    `edit` takes that square as float32 [N, side, side, C] in [0, 255], and returns the change to it. Only the change is
-    enlarged, so the photograph keeps its own detail.
+    `edit` takes that square as float32 [N, side, side, C] in [0, 255], and returns what to add to it, and any flow
+    to warp it by first. Only those are enlarged, so the photograph keeps its own detail.
     """
     (top, left, length), (_, height, width, _) = tf.unstack(box), tf.unstack(tf.shape(photos))
     square = photos[:, top : top + length, left : left + length]
     small = tf.image.resize(square, (side, side), "area")
     window = _window(side, top, length, height)[:, None, None] * _window(side, left, length, width)[:, None]
-    change = fit_channels(edit(small), photos.shape[-1]) * window
+    change, flow = edit(small)
+    change = fit_channels(change, photos.shape[-1]) * window
+    if flow is not None:
+        flow *= window
+        small, square = motion.warp(small, flow), motion.warp(square, motion.resized(flow, length))
     loss = 1 - _detail_gain(small, change)
     lost, added = (tf.image.resize(each, (length, length), "bicubic") for each in (loss, change + loss * small))
     edited = tf.cast(tf.clip_by_value(tf.round(tf.cast(square, tf.float32) * (1 - lost) + added), 0, 255), tf.uint8)

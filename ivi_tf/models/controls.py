@@ -132,6 +132,20 @@ class Controls:
                 parameters[each.factor] = np.add(parameters.get(each.factor, 0), each.parameters(value, count))
         return assemble_rho(self.factors, parameters, count)
 
+    def directions(self, values: Mapping[str, ArrayLike]) -> np.ndarray:
+        """[P, P]: the projection onto the parameters that these values set. Setting yaw leaves pitch free."""
+        rows = [np.zeros(sum(factor.size for factor in self.factors))]
+        for name, value in values.items():
+            meant = self.meaning(name, value)
+            factor = find(self.factors, self.factor_of(meant.name))
+            sliders = [each for each in self.sliders.values() if each is meant or each.quantity == meant.name]
+            is_part = sliders and factor.kind in ("gaussian", "given") and not isinstance(meant, Factor)
+            # Where a label is one-sided, as a smile is, its other directions are only styles of the same thing.
+            is_part = is_part and (factor.kind == "given" or sliders[0].low < 0)
+            own = [sliders[0].direction] if is_part else np.eye(factor.size)
+            rows += list(assemble_rho(self.factors, {factor.name: own}, len(own)))
+        return np.linalg.pinv(np.array(rows), 1e-4) @ np.array(rows)
+
     def overlay(self, values: Mapping[str, ArrayLike], changes: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
         """`values` with `changes` on top. Each change replaces whatever set the same thing."""
         changed = [self.meaning(name, value) for name, value in changes.items()]
@@ -146,7 +160,7 @@ class Controls:
 
         Where the dials cannot reach the parameters, these are the nearest values within their ranges.
         """
-        found, dials = {}, self.dials
+        found, dials = dict[str, float](), self.dials
         parts = split(np.reshape(rho, (1, -1)), [factor.size for factor in self.factors])
         for factor, part in zip(self.factors, parts, strict=True):
             found |= self._nearest(factor, [dial for dial in dials if dial.factor == factor.name], part[0])

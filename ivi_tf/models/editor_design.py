@@ -61,5 +61,5 @@ class Design:
         return fields | {"layout": self.layout.to_json()}
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Design":
+    def from_json(cls, fields: dict[str, Any]) -> Design:
         return cls(**{**fields, "layout": Layout.from_json(fields["layout"]), "exclusive": tuple(fields["exclusive"])})

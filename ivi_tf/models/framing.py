@@ -39,7 +39,7 @@ class Placement:
     problem: str = ""  # Why an edit of it would be a smear, as a sentence. Empty if it would not.
     faces: int = 0  # How many were found. Only the main one is framed.
 
-    def checked(self) -> "Placement":
+    def checked(self) -> Placement:
         """Itself, unless it has a problem."""
         if not self.problem:
             return self

@@ -14,6 +14,7 @@ from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import draw_rho
 from ivi_tf.models.controls import Controls
+from ivi_tf.models.slider_editor import Encoding, SliderEditor
 from ivi_tf.networks.architectures import architecture
 from ivi_tf.networks.layers import Network, restore, to_bytes
 from ivi_tf.networks.layout import Layout
@@ -82,6 +83,29 @@ class Model(Controls):
         """
         latents = self.latents(seeds, truncation)
         return self.render(latents, self.rho(factors, len(latents)))
+
+    @property
+    def has_encoder(self) -> bool:
+        return "E" in self.architecture.builders
+
+    @cached_property
+    def editor(self) -> SliderEditor:
+        """What `encode` and `edit` work through."""
+        if not self.has_encoder:
+            raise UserError(
+                f"{self.folder} has no encoder, so it cannot edit a photograph in one pass. Use `ivi project`, or get "
+                "one by training on its data with --config ivi_fast."
+            )
+        return SliderEditor(self, self.network("E"), self.generator, self.framing, self.fingerprint)
+
+    def encode(self, photos: ArrayLike) -> Encoding:
+        """uint8 [N, H, W, C], framed like the training pictures -> what `render` takes to draw them."""
+        return self.editor.encode(photos)
+
+    def edit(self, photos: ArrayLike, **values: Any) -> np.ndarray:
+        """Photographs of any size, with factors, sliders or quantities set as for `generate`. What is left out stays
+        as it was. `PhotoEditor.edit` has the further arguments."""
+        return self.editor.edit(photos, **values)
 
     def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
         """[N, Z]: the latent that each seed stands for."""

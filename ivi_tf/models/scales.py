@@ -27,7 +27,7 @@ def within(name: str, value: ArrayLike, count: int, low: float, high: float, rul
     """float32 [count], from one number for all the pictures or one for each. `rule` states the range in words."""
     try:
         values = np.broadcast_to(np.ravel(np.asarray(value, np.float32)), count)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UserError(f"'{name}' takes one number, or one per picture. It was given {value!r}.") from None
     outside = values[~((values >= low) & (values <= high))]
     if len(outside):
@@ -97,7 +97,7 @@ def write_scales(folder: Path, scales: Sequence[Scale], refused: Mapping[str, st
 
 
 def _scale(factors: Sequence[Factor], quantities: list[dict[str, Any]], **fields: Any) -> Scale:
-    made = tuple(Quantity(**each | {"ends": tuple(each.get("ends", ("", "")))}) for each in quantities)
+    made = tuple(dataclasses.replace(Quantity(**each), ends=tuple(each.get("ends", ("", "")))) for each in quantities)
     scale = Scale(quantities=made, **fields)
     terms, size = len(scale.powers), find(factors, scale.factor).size
     numbers = [[each.low, each.neutral, each.high, each.error or 0, each.bias or 0] for each in made]

@@ -7,9 +7,12 @@ import numpy as np
 
 from ivi_tf.core.errors import unknown
 from ivi_tf.networks.discriminator import Discriminator
+from ivi_tf.networks.encoder import Encoder
 from ivi_tf.networks.generator import Generator
 from ivi_tf.networks.layers import Network
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.projected import ProjectedDiscriminator
+from ivi_tf.networks.warping import WarpingGenerator
 
 # Takes the layout, a source of initial weights (None: zeros, for weights about to be loaded) and a dtype policy.
 Builder = Callable[[Layout, np.random.Generator | None, str], Network]
@@ -37,6 +40,7 @@ class Architecture:
 
 ARCHITECTURES = {
     "progressive": Architecture(Generator, Discriminator, grows=True),
+    "warping": Architecture(WarpingGenerator, ProjectedDiscriminator, others={"E": Encoder}),
 }
 
 

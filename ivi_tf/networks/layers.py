@@ -1,9 +1,10 @@
 """The progressive GAN's layers, with NVIDIA's weight names and layouts."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
@@ -15,6 +16,21 @@ from ivi_tf.networks.convolution import ENLARGING, Resample, convolve
 GAIN = math.sqrt(2)
 _MISMATCH = "the model's description does not match its weights. Restore it from a copy."
 _weights_left = ContextVar("weights_left", default=math.inf)  # While `restore` builds a network.
+_held = ContextVar("held", default=False)
+
+
+@contextmanager
+def held_weights() -> Iterator[None]:
+    """Layers that are called in this block pass gradients to their inputs, and none to their weights."""
+    token = _held.set(True)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def _value(variable: keras.Variable) -> tf.Tensor:
+    return tf.stop_gradient(variable) if _held.get() else tf.convert_to_tensor(variable)
 
 
 def from_bytes(images: tf.Tensor | np.ndarray) -> tf.Tensor:
@@ -91,6 +107,7 @@ class Weighted(keras.layers.Layer):
         wscale: bool = True,
         orthogonal: bool = False,
         spectral: bool = False,
+        frozen: bool = False,
         dtype: str = "float32",
     ) -> None:
         # Keras would number it within the process, and TensorFlow orders a sum's terms by their names.
@@ -105,8 +122,8 @@ class Weighted(keras.layers.Layer):
         start = rng.standard_normal(shape, np.float32) if rng else np.zeros(shape, np.float32)
         if orthogonal and rng:
             start = _orthogonalise(start, outputs_axis)
-        self.weight = self._variable("weight", start * self.stored_scale)
-        self.bias = self._variable("bias", np.zeros(bias_size or outputs))
+        self.weight = self._variable("weight", start * self.stored_scale, not frozen)
+        self.bias = self._variable("bias", np.zeros(bias_size or outputs), not frozen)
         self.singular_vector = None
         if spectral:
             self.singular_vector = self._variable("singular_vector", np.full((1, outputs), outputs**-0.5), False)
@@ -126,9 +143,9 @@ class Weighted(keras.layers.Layer):
 
     def kernel(self) -> tf.Tensor:
         """The kernel as it is applied, in float32."""
-        weight = tf.convert_to_tensor(self.weight)
+        weight = _value(self.weight)
         if self.singular_vector is None:
-            return weight * self.scale
+            return weight if self.scale == 1 else weight * self.scale
         return weight / tf.norm(
             tf.matmul(self.singular_vector, tf.reshape(weight, [self.fan_in, -1]), transpose_b=True)
         )
@@ -141,7 +158,7 @@ class Weighted(keras.layers.Layer):
             self.singular_vector.assign(tf.math.l2_normalize(moved))
 
     def add_bias(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(x, tf.cast(self.bias, x.dtype))
+        return tf.nn.bias_add(x, tf.cast(_value(self.bias), x.dtype))
 
 
 def _orthogonalise(normal: np.ndarray, outputs_axis: int) -> np.ndarray:
@@ -206,13 +223,12 @@ class Network(keras.Model):
             array = arrays.get(f"{prefix}/{name}")
             if array is None or array.shape != variable.shape:
                 raise UserError(f"at {prefix}/{name}, {_MISMATCH}")
-            variable.assign(array)
+            variable.assign(array.astype(np.float32, copy=False))  # The bundled model has float16.
 
 
-AnyNetwork = TypeVar("AnyNetwork", bound=Network)
-
-
-def restore(build: Callable[[], AnyNetwork], arrays: Mapping[str, np.ndarray], prefix: str) -> AnyNetwork:
+def restore[AnyNetwork: Network](
+    build: Callable[[], AnyNetwork], arrays: Mapping[str, np.ndarray], prefix: str
+) -> AnyNetwork:
     """A network with stored weights. Building stops at the first layer that needs more weights than are stored, so
     a description with huge widths is refused before it takes any memory."""
     token = _weights_left.set(sum(array.size for name, array in arrays.items() if name.startswith(f"{prefix}/")))

@@ -16,6 +16,7 @@ class Layout:
     channels: int = 3
     factors: tuple[Factor, ...] = ()
     auxiliary_size: int = 0  # The outputs of the discriminator's auxiliary head.
+    axes: tuple[int, ...] = ()  # For the warping generator: how many of each factor's parameters are axes.
 
     @property
     def resolution(self) -> int:
@@ -59,8 +60,7 @@ class Layout:
         return dataclasses.asdict(self)
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Layout":
+    def from_json(cls, fields: dict[str, Any]) -> Layout:
         factors = tuple(map(Factor.from_json, fields["factors"]))
-        return cls(
-            override(Networks(), fields["networks"]), fields["channels"], factors, fields.get("auxiliary_size", 0)
-        )
+        learnt = fields.get("auxiliary_size", 0), tuple(fields.get("axes", ()))
+        return cls(override(Networks(), fields["networks"]), fields["channels"], factors, *learnt)

@@ -30,5 +30,6 @@ class Networks:
     orthogonal_init: bool = False  # Start the generator's layers orthogonal.
     spectral_norm: bool = False  # In the discriminator.
     conditioning: Literal["channels", "projection", "classifier"] = "classifier"  # How labels reach the discriminator.
+    pretrained: bool = False  # The warping architecture's discriminator also reads a frozen ResNet-18's features.
     rho_scale: Weight = 1.0  # The weight of the parameters beside the latent, at the generator's input.
     additive: Text = ""  # The factor that is added to the picture like light (Eq. 8). Empty: none.

@@ -74,7 +74,7 @@ class _Standalone(Network):
         return {"layout": self.layout.to_json(), "lod": self.lod}
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "_Standalone":
+    def from_config(cls, config: Mapping[str, Any]) -> _Standalone:
         config = keras.saving.deserialize_keras_object(dict(config))
         layout = Layout.from_json(config["layout"])
         network = architecture(layout.networks.architecture).builders[cls.prefix](layout, None, "float32")

@@ -3,11 +3,12 @@
 from ivi_tf.core.errors import unknown
 from ivi_tf.tasks.editor.plan import EditorPlan
 from ivi_tf.tasks.gan.plan import GanPlan
+from ivi_tf.tasks.gan.vae_gan.plan import VaeGanPlan
 from ivi_tf.tasks.recogniser.plan import RecogniserPlan
 from ivi_tf.training.plan import Plan
 
 PLANS: dict[str, dict[str, type[Plan]]] = {
-    "gan": {"standard": GanPlan},
+    "gan": {"standard": GanPlan, "vae_gan": VaeGanPlan},
     "editor": {"standard": EditorPlan},
     "recogniser": {"standard": RecogniserPlan},
 }

@@ -35,7 +35,7 @@ def images_per_second(task: Task, devices: Devices) -> float:
     controls = {name: tf.constant(value, tf.float32) for name, value in task.controls(moment).items()}
     seconds = 0.0
     for interval, graph in Step(task, moment.stage, devices, updates=False).graphs.items():
-        times = []
+        times: list[float] = []
         while len(times) < 2 or (len(times) < 5 and devices.agree(sum(times[1:]))[0] < 1):  # The first one traces.
             start = time.perf_counter()
             tf.stack(list(graph(batch, controls).values())).numpy()

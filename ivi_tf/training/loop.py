@@ -145,7 +145,7 @@ class Loop:
         """If the data set turns out to be damaged, or is taken away, the work so far is saved first."""
         try:
             return next(batches)
-        except (UserError, OSError):
+        except UserError, OSError:
             if self.progress.steps > self.first.steps:
                 self._save(moment, snapshot=False)
             raise

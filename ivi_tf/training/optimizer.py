@@ -15,7 +15,7 @@ class Optimizer(ABC):
     mean gradients. A subclass adds its slots and its `update` rule."""
 
     def __init__(self, name: str, network: Network, ema: Network | None = None) -> None:
-        """`ema`: a copy of the network, which is kept at the EMA of its weights."""
+        """`ema`: a copy of the network, or of part of it, which is kept at the EMA of its weights."""
         self.name, self.network_variables = name, network.named_variables()
         self.weights = {key: variable for key, variable in self.network_variables.items() if variable.trainable}
         self.slots: dict[str, dict[str, tf.Variable]] = {}
@@ -61,7 +61,7 @@ class Optimizer(ABC):
         finite = tf.math.is_finite(tf.add_n([tf.nn.l2_loss(gradient) for gradient in gradients.values()]))
         taken = tf.cast(finite, tf.float32)
         self.update({key: tf.where(finite, each, tf.zeros_like(each)) for key, each in gradients.items()}, rate, taken)
-        for key in gradients if self.ema else ():
+        for key in filter(self.ema.__contains__, gradients):
             self.ema[key].assign_sub((1 - ema_decay) * (self.ema[key] - self.weights[key]))
         self.steps.assign_add(taken)
         if self.scales_loss:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
-from ivi_tf.core.config import DEMO_DATA, AnyConfig, Config, flatten
+from ivi_tf.core.config import DEMO_DATA, Config, flatten
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import Factor
 from ivi_tf.data.dataset import Dataset
@@ -35,7 +35,7 @@ class Prerequisite:
     share: float  # Of this run's minutes.
 
 
-class Plan(ABC, Generic[AnyConfig]):
+class Plan[AnyConfig: Config](ABC):
     """A task's settings on one data set. It is cheap to make, and only `prepare` writes anything."""
 
     quicker_preset = ""  # To suggest for a run that would take days.
@@ -82,7 +82,7 @@ class Plan(ABC, Generic[AnyConfig]):
         """How many different ones are trained on."""
         return len(np.unique(self.records))
 
-    def check(self) -> None:
+    def check(self) -> None:  # noqa: B027
         """Refuse a new run that cannot work. A stored run is not checked, since its settings cannot be corrected."""
 
     def add_generator_loss(self, function: Callable[..., Any]) -> None:
@@ -108,7 +108,7 @@ class Plan(ABC, Generic[AnyConfig]):
     def prerequisite(self) -> Prerequisite | None:
         return None
 
-    def prepare(self, folder: Path) -> None:
+    def prepare(self, folder: Path) -> None:  # noqa: B027
         """Write what the task needs into a new run's folder. Only the chief worker calls this."""
 
     @abstractmethod
@@ -124,7 +124,7 @@ def open_data(config: Config) -> Dataset:
     return Dataset(config.data.path)
 
 
-def resolve(config: AnyConfig, dataset: Dataset, minutes: float | None = None) -> AnyConfig:
+def resolve[AnyConfig: Config](config: AnyConfig, dataset: Dataset, minutes: float | None = None) -> AnyConfig:
     return config.plan_class().resolve(config, dataset, minutes)
 
 

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from ivi_tf import __version__
 from ivi_tf.core import migrations, storage
-from ivi_tf.core.config import AnyConfig, Config, flatten, override, to_json
+from ivi_tf.core.config import Config, flatten, override, to_json
 from ivi_tf.core.errors import UserError, naming
 from ivi_tf.core.files import check_own_folder, claim, remove, write_json
 
@@ -74,7 +74,7 @@ class Run:
         content = {"settings": to_json(config), "data": fingerprint, "minutes": minutes, "whole_groups": True}
         write_json(self.description, header | content | {"generator_loss": generator_loss})
 
-    def fill_in(self, config: AnyConfig) -> AnyConfig:
+    def fill_in[AnyConfig: Config](self, config: AnyConfig) -> AnyConfig:
         """The settings, with the run's own in place of those that the user left to the run's preset.
 
         Presets are retuned between versions, and fitted to the data and the devices when a run begins.
@@ -85,7 +85,7 @@ class Run:
         keys = (config.unasked() - _FREE) | (set() if config.data.path else {"data.path"})
         return override(config, {key: stored[key] for key in keys})
 
-    def continued(
+    def continued[AnyConfig: Config](
         self, config: AnyConfig, fingerprint: str, minutes: float | None, resolve: Callable[[AnyConfig], AnyConfig]
     ) -> AnyConfig:
         """The settings to resume with: its own, but for those that may change. Refuses to do any other work.
@@ -129,7 +129,7 @@ class Run:
             raise UserError(f"{error} To start a new run, choose another --out.") from error
         return described
 
-    def _stored_like(self, config: AnyConfig) -> AnyConfig:
+    def _stored_like[AnyConfig: Config](self, config: AnyConfig) -> AnyConfig:
         stored = self.stored_settings()
         with naming(self.description):
             return override(type(config)(), stored)
@@ -249,7 +249,7 @@ def _is_untouched(snapshot: Path) -> bool:
 def _same_weights(first: Path, second: Path) -> bool:
     try:
         return storage.digest(storage.read(first).arrays) == storage.digest(storage.read(second).arrays)
-    except (UserError, FileNotFoundError):
+    except UserError, FileNotFoundError:
         return False
 
 

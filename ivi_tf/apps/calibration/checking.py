@@ -59,7 +59,7 @@ def _agreed(effects: Effects, scale: Scale, place: int, reader: Reader) -> Quant
     tolerance = np.clip(1.5 * reader.error, *np.multiply(MOST_BIAS, reader.deviation))
     good = np.flatnonzero(biases <= tolerance)
     kept = slice(good[0], good[-1] + 1) if len(good) > 1 else slice(None)
-    if biases[kept].max() > 1.5 * tolerance or len(good) < 2 or too_narrow(*levels[kept][[0, -1]], reader):
+    if biases[kept].max() > 1.5 * tolerance or len(good) < 2 or too_narrow(levels[kept][0], levels[kept][-1], reader):
         worst = biases.argmax()
         raise Untrusted(
             f"asked for {levels[worst]:.3g}, the pictures are {biases[worst]:.2g} off on average by a second reader, "

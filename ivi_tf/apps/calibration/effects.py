@@ -64,7 +64,9 @@ def separable(slopes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if np.linalg.norm(slope) >= max(LEAST_EFFECT, LEAST_APART * np.linalg.norm(slopes[name])):
             chosen.append(name)
             left = {each: other - slope * (other @ slope) / (slope @ slope) for each, other in left.items()}
-    directions = np.linalg.pinv(np.column_stack([slopes[name] for name in chosen])) if chosen else []
+    if not chosen:
+        return {}
+    directions = np.linalg.pinv(np.column_stack([slopes[name] for name in chosen]))
     return {name: each / np.linalg.norm(each) for name, each in zip(chosen, directions, strict=True)}
 
 

@@ -30,7 +30,7 @@ class _Polynomial:
     coefficients: np.ndarray
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, outputs: np.ndarray, degree: int) -> "_Polynomial":
+    def fit(cls, inputs: np.ndarray, outputs: np.ndarray, degree: int) -> _Polynomial:
         size = inputs.shape[1]
         terms = itertools.combinations_with_replacement(range(size + 1), degree)
         powers = [[term.count(axis) for axis in range(size)] for term in terms]

@@ -62,15 +62,19 @@ def _for_gaussian(effects: Effects, factor: Factor) -> list[Slider]:
     if words.is_light(factor):
         named += _for_light(effects, factor, named)
     rest = _for_the_rest(effects, factor, named)
-    if named or not all(slider.minor for slider in rest):
+    found, axes = words.for_label(factor), dict(zip(effects.model.factors, effects.model.layout.axes, strict=False))
+    # The VAE-GAN recipe gives a factor without axes the same strength in every direction.
+    is_radial = axes.get(factor) == 0
+    if named or not (all(slider.minor for slider in rest) or (is_radial and found.ends)):
         return named + rest
+    axis = Axis(np.eye(factor.size)[0], True) if is_radial else None
     if factor.columns and factor.columns[0] in effects.readers:
-        axis, rise = effects.strongest(factor, factor.columns[0])
-        if rise >= 2 * LEAST_EFFECT:
-            found = words.for_label(factor)
-            named = [_slider(found.name, factor, axis, found.ends or ("off", "strong"))]
-            return named + _for_the_rest(effects, factor, named)
-    return [replace(slider, minor=False) for slider in rest]
+        strongest, rise = effects.strongest(factor, factor.columns[0])
+        axis = strongest if rise >= 2 * LEAST_EFFECT else axis
+    if not axis:
+        return [replace(slider, minor=False) for slider in rest]
+    named = [_slider(found.name, factor, axis, found.ends or ("off", "strong"))]
+    return named + _for_the_rest(effects, factor, named)
 
 
 def _for_fixed(effects: Effects, factor: Factor) -> list[Slider]:

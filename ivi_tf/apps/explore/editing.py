@@ -1,4 +1,4 @@
-"""What an editor's page asks for: the attributes, and edits of a photograph that it sends."""
+"""What the page of photographs asks for: the attributes or sliders, and edits of a photograph that it sends."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from ivi_tf.apps.edit import Request
 from ivi_tf.apps.explore.commands import propose
 from ivi_tf.apps.explore.photos import Photo, eyes_flag, sent_photo, shown
+from ivi_tf.apps.explore.sliders import describe_dial
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.factors import respell
 from ivi_tf.data.pictures import without_ending
@@ -19,10 +20,11 @@ from ivi_tf.images.alignment import EYES
 from ivi_tf.images.heat import heat_map
 from ivi_tf.models.editor import SURE, Editor
 from ivi_tf.models.framing import Placement, framed
+from ivi_tf.models.gan import Model
 
 
 class _Setting(BaseModel):
-    attributes: dict[str, int]
+    attributes: dict[str, int | float]
     strength: float
     eyes: list[float] | str | None
 
@@ -40,14 +42,19 @@ def _words(editor: Editor) -> dict[str, tuple[str, int]]:
     return {name: plain_words(factor.columns[0] if factor.columns else name) for name, factor in pairs}
 
 
-def describe(editor: Editor) -> dict[str, Any]:
+def describe(model: Editor | Model) -> dict[str, Any]:
+    if isinstance(model, Model):
+        dials = [{"dial": describe_dial(model, dial), "name": dial.name} for dial in model.dials if not dial.minor]
+        return {"attributes": dials, "exclusive": [], "eyes": EYES.get(model.framing)}
+    editor = model
     attributes = [{"name": name, "label": label, "adds": adds} for name, (label, adds) in _words(editor).items()]
     return {"attributes": attributes, "exclusive": editor.attributes.exclusive, "eyes": EYES.get(editor.framing)}
 
 
 def _needless(request: Request, photo: np.ndarray, eyes: list[float] | None, untouched: bool) -> Iterator[str]:
     """A sentence for each change that the editor left out, because the photograph seems to be so already."""
-    editor = request.editor
+    if not isinstance(editor := request.editor, Editor):
+        return
     seen = editor.read(framed(photo, eyes or "none", editor.framing, editor.resolution))
     for given, value in request.attributes.items():
         label, adds = _words(editor)[name := respell(given, seen)]
@@ -55,8 +62,8 @@ def _needless(request: Request, photo: np.ndarray, eyes: list[float] | None, unt
             yield f"{label}: " + ("it seems to be there already." if value == adds else "none was found to remove.")
 
 
-def routes(editor: Editor) -> flask.Blueprint:
-    page = flask.Blueprint("editing", __name__)
+def routes(model: Editor | Model) -> flask.Blueprint:
+    page, editor = flask.Blueprint("editing", __name__), model.editor if isinstance(model, Model) else model
     editor.edit(np.zeros((4, 4, 3), np.uint8), eyes="none")  # Traced now, and not at the first move.
 
     def asked() -> tuple[Photo, Request, Placement]:
@@ -86,7 +93,7 @@ def routes(editor: Editor) -> flask.Blueprint:
             "edited": png.data_address(after, recipe, png.RETOUCHED, photo.profile),
             "heat": png.data_address(heat_map(before, after), source=png.RETOUCHED),
             "notes": notes,
-            "command": propose("edit", editor.folder, words + eyes_flag(request.eyes), request.attributes, recipe),
+            "command": propose("edit", model.folder, words + eyes_flag(request.eyes), request.attributes, recipe),
         }
 
     @page.post("/download")

@@ -8,6 +8,7 @@ from typing import Any
 
 import flask
 from werkzeug.exceptions import InternalServerError, RequestEntityTooLarge
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from ivi_tf.apps.explore import editing, sliders
@@ -26,13 +27,19 @@ Refusal = tuple[dict[str, str], int]
 
 
 def make_app(model: Model | Editor) -> flask.Flask:
+    if isinstance(model, Editor):
+        return _page(model, editing.routes(model), editing.describe(model))
+    app = _page(model, sliders.routes(model), sliders.describe(model))
+    if model.has_encoder:
+        photographs = _page(model, editing.routes(model), editing.describe(model))
+        app.wsgi_app = DispatcherMiddleware(app.wsgi_app, {"/photograph": photographs})  # type: ignore[method-assign]
+    return app
+
+
+def _page(model: Model | Editor, routes: flask.Blueprint, description: dict[str, Any]) -> flask.Flask:
     app = flask.Flask(__name__, template_folder="static")
     # Any other name is a foreign site's, pointed at this machine so that its scripts may read the answers.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=MOST_BYTES)
-    if isinstance(model, Editor):
-        routes, description = editing.routes(model), editing.describe(model)
-    else:
-        routes, description = sliders.routes(model), sliders.describe(model)
     app.register_blueprint(routes)
     description |= {"path": storage.lasting_name(model.folder), "fingerprint": model.fingerprint[:8]}
     # A page sends this back, so that it learns when the weights, the names or the units are no longer those it shows.

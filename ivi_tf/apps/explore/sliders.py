@@ -18,7 +18,7 @@ from ivi_tf.models.sheets import span
 MOST_PEOPLE = 12
 
 
-def _describe_dial(model: Model, dial: Dial) -> dict[str, Any]:
+def describe_dial(model: Model, dial: Dial) -> dict[str, Any]:
     return vars(dial) | {
         "label": dial.label.removesuffix(" measured"),
         # Positive yaw faces left, and a head should follow the hand.
@@ -37,12 +37,13 @@ def describe(model: Model) -> dict[str, Any]:
             "size": factor.size,
             # Real units reach further than the sliders do.
             "span": [end * (2 if factor.kind in ("gaussian", "positive") else 1) for end in span(factor)],
-            "dials": [_describe_dial(model, dial) for dial in dials if dial.factor == factor.name],
+            "dials": [describe_dial(model, dial) for dial in dials if dial.factor == factor.name],
         }
         for factor in model.factors
     ]
     people = 6 if model.resolution <= 128 else 3
-    return {"people": people, "most": MOST_PEOPLE, "factors": factors, "refused": list(model.refused.items())}
+    shown = {"people": people, "most": MOST_PEOPLE, "edits": model.has_encoder and bool(factors)}
+    return shown | {"factors": factors, "refused": list(model.refused.items())}
 
 
 def _as_flag(seeds: Sequence[int]) -> str:

@@ -7,7 +7,9 @@ import tensorflow as tf
 
 from ivi_tf.apps.export.signatures import Input, Signature, Tensors, is_finite, png_files, requiring
 from ivi_tf.core.errors import UserError
+from ivi_tf.core.factors import split
 from ivi_tf.images import png
+from ivi_tf.models.framing import usual_square
 from ivi_tf.models.gan import Model
 from ivi_tf.networks.layers import to_bytes
 
@@ -42,11 +44,34 @@ def _from_units(model: Model, inputs: Tensors) -> Tensors:
     return {scale.factor: scale.parameters(each) for scale, each in zip(model.scales, values, strict=True)}
 
 
+def _for_photographs(model: Model, factors: Mapping[str, Input]) -> dict[str, Signature]:
+    editor, sizes = model.editor, [factor.size for factor in model.factors]
+    shape = (1, model.resolution, model.resolution, model.channels)
+    photographs = {"photographs": Input(editor.inputs(model.channels)[0], np.full(shape, 128, np.uint8))}
+
+    def encode(inputs: Tensors) -> Tensors:
+        latents, rho = editor.encoder.encode(editor.squares(inputs["photographs"]))
+        return {"latents": latents, **dict(zip(factors, split(rho, sizes), strict=True))}
+
+    def edit(inputs: Tensors) -> Tensors:
+        with requiring({"strengths must be from 0 to 1": tf.abs(inputs["strengths"] - 0.5) <= 0.5}):
+            shares = tf.repeat(inputs["strengths"], sizes, 1)
+        changes = editor.rows(tf.concat([inputs[name] for name in factors], 1), tf.linalg.diag(shares))
+        box = usual_square(tf.unstack(tf.shape(inputs["photographs"]))[1:3], model.framing)
+        return {"images": editor.retouch(inputs["photographs"], changes, box)}
+
+    strengths = {"strengths": Input.like(np.ones((1, len(factors)), np.float32))}
+    made = {"encode": Signature(photographs, encode)}
+    return made | ({"edit": Signature({**photographs, **factors, **strengths}, edit)} if factors else {})
+
+
 def signatures(model: Model, hidden: Mapping[str, str], portable: bool) -> dict[str, Signature]:
     """`hidden`: the names under which some factors are shown. `portable`: for runtimes without loops, strings and
     TensorFlow's random numbers, so that every signature takes latents and gives an array."""
     shown = {factor.name: hidden.get(factor.name, factor.name) for factor in model.factors}
-    if taken := sorted({"latents", "seeds"} & {*shown, *model.quantities}):
+    if taken := sorted(
+        {"latents", "seeds", *("photographs", "strengths") * model.has_encoder} & {*shown, *model.quantities}
+    ):
         raise UserError(f"{model.folder} has a factor called '{taken[0]}', as an input is. Rename it in its JSON file.")
     latents, seeds = {"latents": Input.like(model.latents([0]))}, {"seeds": Input.like(np.zeros(1, np.int64))}
     factors = {shown[factor.name]: Input.like(np.full((1, factor.size), 0.5, np.float32)) for factor in model.factors}
@@ -73,6 +98,7 @@ def signatures(model: Model, hidden: Mapping[str, str], portable: bool) -> dict[
     made = {"serving_default": Signature(latents | factors, arrays)}
     if not portable:
         made["png"] = Signature(seeds | factors, files)
+        made |= _for_photographs(model, factors) if model.has_encoder else {}
     if model.scales:
         made["calibrated"] = calibrated(latents, arrays) if portable else calibrated(seeds, files)
     return made

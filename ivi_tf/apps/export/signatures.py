@@ -21,7 +21,7 @@ class Input:
     example: np.ndarray  # A valid value for one picture, for warming a server up and for checking a conversion.
 
     @classmethod
-    def like(cls, example: np.ndarray) -> "Input":
+    def like(cls, example: np.ndarray) -> Input:
         """Any number of rows such as the example's one."""
         return cls(tf.TensorSpec([None, *example.shape[1:]], tf.as_dtype(example.dtype)), example)
 

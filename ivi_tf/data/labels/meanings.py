@@ -127,7 +127,7 @@ def table_annotations(table: Table, rows: np.ndarray, stored: Annotations | None
                 raise UserError(f"{table.source} has a yes/no column without a heading. Name it, or remove it.")
             left_out = "which has no heading"
         elif column.is_mostly_text() or column.is_empty.all() or _has_numbered_classes(column):
-            left_out = _why_not_classes(column, (rows >= 0).sum())
+            left_out = _why_not_classes(column, int((rows >= 0).sum()))
             labels = {} if left_out else _class_labels(column, ())
         elif column.is_yes_no():
             labels = {name: column.yes_no()}

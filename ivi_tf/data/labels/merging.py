@@ -46,7 +46,7 @@ def with_rows(old: Annotations, given: Given, names: Sequence[str], replace: boo
             remedy = "Remove one of the two" if replace is None else "Use another name or other rows, or pass --replace"
             raise UserError(
                 f"{given.source} cannot be added: the data set already has {what} for {changed.sum():,} of its "
-                f"pictures, such as '{names[changed.argmax()]}'. {remedy}."
+                f"pictures, such as '{names[int(changed.argmax())]}'. {remedy}."
             )
 
     result = Annotations()

@@ -39,7 +39,7 @@ class Table:
         entries: Iterable[Entry],
         separator: str | None = ",",
         unit: str = "line",
-    ) -> "Table":
+    ) -> Table:
         if len(columns) > MAX_COLUMNS:
             raise UserError(f"{source} has {len(columns)} columns, past the limit of {MAX_COLUMNS}. Drop some.")
         vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
@@ -55,7 +55,7 @@ class Table:
         return cls(str(source), columns, names, files, np.asarray(lines), grid, list(vocabulary), separator, unit)
 
     @classmethod
-    def stack(cls, source: object, tables: Sequence["Table"], folders: Sequence[str]) -> "Table":
+    def stack(cls, source: object, tables: Sequence[Table], folders: Sequence[str]) -> Table:
         """The rows of several tables, each with its folder put before its names. A column that one lacks is empty."""
         columns = list(dict.fromkeys(name for table in tables for name in table.columns if name))
 

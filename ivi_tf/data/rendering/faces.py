@@ -25,7 +25,7 @@ class Faces:
     def __len__(self) -> int:
         return len(self.identities)
 
-    def __getitem__(self, rows: slice) -> "Faces":
+    def __getitem__(self, rows: slice) -> Faces:
         return Faces(
             {name: column[rows] for name, column in self.labels.items()},
             {name: column[rows] for name, column in self.measurements.items()},

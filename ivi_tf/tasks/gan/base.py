@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.core.factors import draw_rho
+from ivi_tf.core.factors import draw_rho, mask
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.selection import as_seen, label_table
 from ivi_tf.models import sheets
@@ -40,7 +40,7 @@ class BaseGanTask(Task):
         pseudo_labels: PseudoLabels | None = None,  # None: no auxiliary head.
     ) -> None:
         super().__init__(config, dataset, records, layout.resolution)
-        self.layout = replace(layout, auxiliary_size=pseudo_labels.size if pseudo_labels else 0)
+        self.layout = replace(layout, auxiliary_size=pseudo_labels.size) if pseudo_labels else layout
         self.architecture, self.factors = architecture(layout.networks.architecture), layout.factors
         self.identity, self.embedder, self.pseudo_labels = config.identity, embedder, pseudo_labels
         # The fixed networks that shaped these weights, which must not be used to judge them. A recipe adds its own.
@@ -70,6 +70,15 @@ class BaseGanTask(Task):
         if self.pseudo_labels:
             inputs["targets"] = self.pseudo_labels.of_fakes(inputs["rho"], labels)
         return inputs
+
+    def draw_partners(self, rho: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The parameters of the pictures that an identity loss compares these with."""
+        if not self.embedder:
+            return {}
+        other = np.zeros_like(rho)  # The contrastive loss compares with the neutral face.
+        if self.identity.loss == "distance":  # Eq. 6 redraws the parameters.
+            other = draw_rho(self.factors, self.draw_labels(self.records, len(rho), rng), rng)
+        return {"partner_rho": np.where(mask(self.factors, self.identity.shared), rho, other)}
 
     def custom_term(self, fakes: tf.Tensor, rho: tf.Tensor, scalars: dict[str, tf.Tensor]) -> tf.Tensor | float:
         """The user's `generator_loss`, or zero, which every recipe adds to the generator's. It joins the scalars."""

@@ -18,6 +18,14 @@ from ivi_tf.training.schedule import Stage
 from ivi_tf.training.task import Result, Tensors
 
 
+def identity_loss(embedder: Embedder, kind: str, fakes: tf.Tensor, partners: tf.Tensor) -> tf.Tensor:
+    """`partners` are the same latents' pictures under other parameters."""
+    theirs = embedder(partners)
+    if kind == "distance":
+        return losses.identity_distance(embedder(fakes), theirs)
+    return losses.identity_contrast(embedder(fakes), tf.stop_gradient(theirs))
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
     """The losses at one stage. Its public methods are `Phase.losses`, and take the batches of `GanTask.draw`."""
@@ -115,11 +123,8 @@ class Objective:
             scalars["Loss/orthogonality"] = losses.orthogonality(self.generator.convolutions(self.stage.resolution))
             loss += settings.orthogonal_weight * scalars["Loss/orthogonality"]
         if self.embedder:
-            partners = self.embedder(self._generate(batch["latents"], batch["partner_rho"], controls))
-            if self.identity_loss == "distance":
-                scalars["Loss/identity"] = losses.identity_distance(self.embedder(fakes), partners)
-            else:
-                scalars["Loss/identity"] = losses.identity_contrast(self.embedder(fakes), tf.stop_gradient(partners))
+            partners = self._generate(batch["latents"], batch["partner_rho"], controls)
+            scalars["Loss/identity"] = identity_loss(self.embedder, self.identity_loss, fakes, partners)
             loss += controls["identity_weight"] * scalars["Loss/identity"]
         loss += self.custom_term(fakes, batch["rho"], scalars)
         return loss, {**scalars, "Loss/G": loss}

@@ -38,7 +38,7 @@ _INHERITED = (
 class GanPlan(Plan[GanConfig]):
     task_class: type[BaseGanTask] = GanTask
     custom_loss: CustomLoss | None = None
-    quicker_preset = "ivi_fast"
+    quicker_preset, trains_encoder = "ivi_fast", False
 
     @classmethod
     def complete(cls, config: GanConfig, dataset: Dataset) -> tuple[Dataset, list[str]]:
@@ -58,7 +58,7 @@ class GanPlan(Plan[GanConfig]):
         first = resolution = config.networks.resolution
         if architecture(config.networks.architecture).grows:
             first = min(config.schedule.initial_resolution, resolution)
-        # `ivi_fast`'s rule for a rate of 0. Deeper and wider networks need lower rates, from their first resolution on.
+        # The rule for a rate of 0. Deeper and wider networks need lower rates, from their first resolution on.
         size = max(32, resolution, Layout(config.networks).width(4) // 2)
         rates = {
             key: rate or round(0.01 * (32 / size) ** 0.5, 4) for key, rate in config.schedule.learning_rate.items()
@@ -97,7 +97,16 @@ class GanPlan(Plan[GanConfig]):
     def uses_pseudo_labels(self) -> bool:
         return self.config.loss.readout_weight > 0
 
+    def final_layout(self, folder: Path) -> Layout:
+        """With whatever `prepare` has found out."""
+        return self.layout
+
     def check(self) -> None:
+        name = self.config.networks.architecture
+        if ("E" in architecture(name).builders) != self.trains_encoder:
+            source = f"of {self.config.start_from}" if self.config.start_from else "in networks.architecture"
+            preset = "ivi_progressive" if self.trains_encoder else "ivi_fast"
+            raise UserError(f"This recipe cannot train the {name} networks {source}. Use --config {preset}.")
         identity = self.config.identity
         # The default of `shared` may name a factor that this data lacks.
         for name in filter(None, {self.config.networks.additive, *set(identity.shared) - set(Identity().shared)}):
@@ -149,7 +158,9 @@ class GanPlan(Plan[GanConfig]):
             embedder = Embedder(source, policy, self.dataset.annotations.framing)
         if self.uses_pseudo_labels:
             targets = pseudo_labels.PseudoLabels(folder / PSEUDO_LABELS, self.factors, len(self.dataset))
-        task = self.task_class(self.config, self.dataset, self.records, self.layout, policy, embedder, targets)
+        task = self.task_class(
+            self.config, self.dataset, self.records, self.final_layout(folder), policy, embedder, targets
+        )
         task.custom_loss = self.custom_loss
         if self.config.start_from and (folder / ORIGIN).exists():
             task.loss_networks.update(read_description(folder / ORIGIN, 1)["loss_networks"])

@@ -22,7 +22,22 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class VaeGan:
+    """For that recipe. Its losses are weighted against a pixel error of 1 in its first part."""
+
+    reconstruction_share: Share = 0.2  # The share of the run that only reconstructs, with twice the batch.
+    reconstruction_speed: Weight = 2.5  # The learning rate in that part, over schedule.learning_rate.
+    kl_weight: Weight = 0.00005  # For each nat of a latent. More gives smoother, more typical pictures.
+    centre_weight: Weight = 6.0  # How much more an error counts in the middle of a picture than at its rim.
+    pixel_weight: Weight = 0.5  # This and those below are for the second part.
+    feature_weight: Weight = 0.25  # Of the error in ResNet-18's features.
+    adversarial_weight: Weight = 0.02
+    latent_weight: Weight = 0.1  # Of the encoder's error on a fake's latent. It keeps the person as the sliders move.
+
+
+@dataclass(frozen=True)
 class GanConfig(Config):
     networks: Networks = Networks()
     loss: Loss = Loss()
     identity: Identity = Identity()
+    vae_gan: VaeGan = VaeGan()

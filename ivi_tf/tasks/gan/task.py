@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.core.factors import draw_rho, mask
 from ivi_tf.networks.layers import Network, Weighted
 from ivi_tf.tasks.gan.base import BaseGanTask
 from ivi_tf.tasks.gan.objective import Objective
@@ -55,11 +54,7 @@ class GanTask(BaseGanTask):
             fresh = self._draw_fakes(self.draw_labels(self.records, count, rng), rng)
             batch |= {f"fresh_{name}": value for name, value in fresh.items()}
             rho = fresh["rho"]
-        if self.embedder:
-            other = np.zeros_like(rho)  # The contrastive loss compares with the neutral face.
-            if self.identity.loss == "distance":  # Eq. 6 redraws the parameters.
-                other = draw_rho(self.factors, self.draw_labels(self.records, count, rng), rng)
-            batch["partner_rho"] = np.where(mask(self.factors, self.identity.shared), rho, other)
+        batch |= self.draw_partners(rho, rng)
         if self.pseudo_labels:
             batch |= self.pseudo_labels.of_reals(records, mirrored, batch["labels"])
         return batch | self.augmenter.draw("real", count, rng)

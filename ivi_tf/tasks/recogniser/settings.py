@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ivi_tf.core.config import AnyConfig, Config, Names, Width, on_preset, override
+from ivi_tf.core.config import Config, Names, Width, on_preset, override
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.networks.settings import Networks
 
@@ -35,7 +35,7 @@ class RecogniserConfig(Config):
     recogniser: Recogniser = Recogniser()
 
 
-def fitted_preset(defaults: AnyConfig, dataset: Dataset, resolution: int, kimg: float) -> AnyConfig:
+def fitted_preset[AnyConfig: Config](defaults: AnyConfig, dataset: Dataset, resolution: int, kimg: float) -> AnyConfig:
     """The preset, cut down for a small data set: 40 epochs at most, of eight batches at least."""
     count = len(dataset.training_indices)
     fitted = {

@@ -1,4 +1,4 @@
-// An editor's page.
+// The page of photographs, for an editor or for a generator with an encoder.
 
 import { add, byId } from "./dom.js";
 import { changed, model, showCommand, start } from "./page.js";
@@ -43,9 +43,42 @@ class Choice {
     const names = model.exclusive.filter((group) => group.includes(this.name)).flat();
     return choices.filter((other) => other !== this && other.value === "1" && names.includes(other.name));
   }
+
+  allows = (value) => value === "0" || (value === "1" && !this.rivals().length);
 }
 
-const choices = model.attributes.map((attribute) => new Choice(attribute));
+// A generator's slider. Until it is moved its value is "", and the photograph keeps its own.
+class Dial {
+  constructor({ name, dial }) {
+    this.name = name;
+    this.slider = new Slider(byId("attributes"), dial, () => {
+      this.value = String(this.slider.value);
+      changed();
+    });
+    const option = add(this.slider.box, "label", { className: "option" });
+    this.keep = add(option, "input", { type: "checkbox", name: `keep.${name}` });
+    add(option, "span", { textContent: "As in the photograph" });
+    this.slider.field.placeholder = "";
+    this.keep.onchange = () => {
+      this.value = this.keep.checked ? "" : String(this.slider.value);
+      changed();
+    };
+  }
+
+  get value() {
+    return this.keep.checked ? "" : String(this.slider.value);
+  }
+
+  set value(value) {
+    this.keep.checked = value === "";
+    this.slider.show(value === "" ? this.slider.neutral : Number(value), value !== "");
+    if (value === "") this.slider.track.ariaValueText = "as in the photograph";
+  }
+
+  allows = (value) => this.slider.allows(Number(value || NaN));
+}
+
+const choices = model.attributes.map((attribute) => new (attribute.dial ? Dial : Choice)(attribute));
 const strength = new Slider(byId("strength"), STRENGTH, changed);
 const asked = () => choices.filter((choice) => choice.value).map((choice) => [choice.name, Number(choice.value)]);
 
@@ -53,8 +86,7 @@ function loadChanges(pairs) {
   for (const choice of choices) choice.value = "";
   for (const choice of choices) {
     const value = pairs.get(`set.${choice.name}`);
-    const fits = value === "0" || (value === "1" && !choice.rivals().length);
-    if (fits && pairs.delete(`set.${choice.name}`)) choice.value = value;
+    if (choice.allows(value) && pairs.delete(`set.${choice.name}`)) choice.value = value;
   }
   strength.load(pairs, "strength");
 }
@@ -91,7 +123,7 @@ async function draw() {
   if (chosen !== photo) return;
   const remedy = setting.eyes ? "" : " Choose another photograph, or mark the eyes yourself.";
   if (answer.problem) show(null, answer.problem + remedy, true);
-  else if (!Object.keys(setting.attributes).length) show(null, "Choose something to add or remove.");
+  else if (!Object.keys(setting.attributes).length) show(null, model.attributes[0]?.dial ? "Move a slider." : "Choose something to add or remove.");
   else show({ ...request, ...answer });
 }
 

@@ -45,6 +45,7 @@ function loadSliders(pairs) {
   truncation.load(pairs, "truncation");
 }
 
+byId("own").hidden = !model.edits;
 byId("none").hidden = factors.length > 0;
 for (const [name, reason] of model.refused) {
   add(byId("raw"), "p", { className: "hint", textContent: `There are no units for ${name}: ${reason}.` });

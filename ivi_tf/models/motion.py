@@ -1,0 +1,61 @@
+"""How things move between generated pictures, so that a photograph's own pixels can be moved with them."""
+
+import tensorflow as tf
+
+from ivi_tf.networks.layers import pool
+
+RESOLUTION = 64  # Motion is found at this size at most.
+REFINEMENTS = 2  # For each pair of pictures.
+DAMPING = 0.004  # Where the picture is flat, it keeps the motion at zero.
+
+
+def warp(images: tf.Tensor, flow: tf.Tensor) -> tf.Tensor:
+    """Take each pixel of [N, S, S, C] from `flow` [N, S, S, 2] away, bilinearly. That is down and across, in pixels."""
+    count, size = tf.shape(images)[0], tf.shape(images)[1]
+    ticks, last = tf.cast(tf.range(size), tf.float32), tf.cast(size - 1, tf.float32)
+    ys, xs = (tf.clip_by_value(each, 0, last) for each in (flow[..., 0] + ticks[:, None], flow[..., 1] + ticks))
+    pixels = tf.reshape(images, [-1, images.shape[-1]])
+
+    def along_row(y: tf.Tensor) -> tf.Tensor:
+        start = (tf.range(count)[:, None, None] * size + tf.cast(y, tf.int32)) * size
+        left, right = (tf.gather(pixels, start + tf.cast(x, tf.int32)) for x in (tf.floor(xs), tf.math.ceil(xs)))
+        return _between(tf.cast(left, tf.float32), tf.cast(right, tf.float32), xs)
+
+    return _between(along_row(tf.floor(ys)), along_row(tf.math.ceil(ys)), ys)
+
+
+def _between(first: tf.Tensor, second: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    return first + (second - first) * (places - tf.floor(places))[..., None]
+
+
+def resized(flow: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
+    return tf.image.resize(flow * (tf.cast(size, tf.float32) / flow.shape[1]), (size, size))
+
+
+def _blurred(x: tf.Tensor) -> tf.Tensor:
+    window = x.shape[1] // 16 * 2 + 1
+    return tf.nn.avg_pool2d(tf.nn.avg_pool2d(x, window, 1, "SAME"), window, 1, "SAME")
+
+
+def _correction(moving: tf.Tensor, fixed: tf.Tensor) -> tf.Tensor:
+    """One step of Lucas and Kanade's (1981) method: the flow that brings `moving` nearer to `fixed`."""
+    padded = tf.pad((moving + fixed) / 4, [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC")
+    down, across = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1], padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
+    error = fixed - moving
+    products = tf.concat([down * down, down * across, across * across, down * error, across * error], -1)
+    yy, xy, xx, ye, xe = tf.unstack(_blurred(products), axis=-1)
+    yy, xx = yy + DAMPING**2 * 8, xx + DAMPING**2 * 8
+    step = tf.stack([xx * ye - xy * xe, yy * xe - xy * ye], -1) / (yy * xx - xy * xy)[..., None]
+    return tf.clip_by_value(step, -1.5, 1.5)
+
+
+def track(frames: list[tf.Tensor]) -> tf.Tensor:
+    """The flow that warps the last of some gradually changing pictures, in [-1, 1], into the first."""
+    greys = [pool(tf.reduce_mean(each, -1, keepdims=True), max(1, each.shape[1] // RESOLUTION)) for each in frames]
+    details = [grey - _blurred(grey) for grey in greys]  # A change of light is no motion.
+    flow, fixed = tf.concat([tf.zeros_like(details[0])] * 2, -1), details[0]
+    for detail in details[1:]:
+        for _ in range(REFINEMENTS):
+            flow += _correction(warp(detail, flow), fixed)
+        fixed = warp(detail, flow)
+    return resized(tf.nn.avg_pool2d(flow, 3, 1, "SAME"), frames[0].shape[1])
