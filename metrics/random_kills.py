@@ -15,11 +15,11 @@ from ivi_tf.core import storage
 from ivi_tf.data.sources.rendered import create_rendered
 
 # A checkpoint and a snapshot every eight steps, so that many of the kills land in one.
-SETTINGS = ["networks.fmap_max=16", "schedule.batch=16", "schedule.checkpoint_kimg=0.128", "schedule.growth_share=0.6"]
+SETTINGS = ["networks.fmap_max=16", "schedule.batch=16", "schedule.checkpoint_kimg=0.128", "networks.pretrained=false"]
 
 
 def start(data: Path, out: Path, kills: int) -> subprocess.Popen:
-    settings = [f"--set={each}" for each in (*SETTINGS, "identity.network=none", f"schedule.total_kimg={kills * 0.6}")]
+    settings = [f"--set={each}" for each in (*SETTINGS, f"schedule.total_kimg={kills * 0.6}")]
     command = [
         sys.executable,
         "-m",

@@ -34,7 +34,7 @@ TABLE_1 = {
     "non_saturating_gp_al": 15.93,
     "spectral_norm": None,
 }
-# ivi_fast's widths and batch, at 16 px, with a third of the run spent growing.
+# ivi_progressive's widths and batch, at 16 px, with a third of the run spent growing.
 SCALED = {
     "networks.resolution": 16,
     "networks.fmap_base": 256,
@@ -60,7 +60,7 @@ def table1(data: str, out: str, kimg: str = "60") -> None:
 
 
 def pose_tables(data: str, out: str, kimg: str = "120", seed: str = "1000") -> None:
-    """All three use the quick recipe: within this budget the paper's own does not yet turn the head."""
+    """All three use ivi_progressive: within this budget the paper's own does not yet turn the head."""
     variants = {
         "IVI": {"data.factors": "pose", "identity.network": "none"},
         "C-GAN": {"data.factors": "yaw+pitch:given", "identity.network": "none"},
@@ -69,7 +69,7 @@ def pose_tables(data: str, out: str, kimg: str = "120", seed: str = "1000") -> N
     # The C-GAN can use only the pictures with measured angles, so the others are held to those too.
     models = {
         name: trained(
-            "ivi_fast", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw", "seed": seed}
+            "ivi_progressive", data, Path(out, str(place)), float(kimg), changes | {"data.having": "yaw", "seed": seed}
         )
         for place, (name, changes) in enumerate(variants.items())
     }

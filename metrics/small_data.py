@@ -16,16 +16,16 @@ from ivi_tf.evaluation.evaluate import evaluate
 PICTURES = 2000
 
 
-def main(data: str, out: str, kimg: str = "1500") -> None:
+def main(data: str, out: str, kimg: str = "200") -> None:
     whole, small, rows = Dataset(data), Path(out, "data"), []
     if not small.exists():
         records = whole.training_indices[:PICTURES]
         images = whole.images(records)
         write_dataset(small, images, Batch, whole.resolution, whole.channels, whole.annotations.take(records))
     for augment in ("off", "on"):
-        settings = {"identity.network": "none", "data.augment": augment}
+        settings = {"data.augment": augment}
         model = trained("ivi_fast", str(small), Path(out, augment), float(kimg), settings)
-        scores = evaluate(model, data, ["kid", "swd", "control"], count=5000, backbone="resnet18")
+        scores = evaluate(model, data, ["kid", "swd", "control"], count=1000, backbone="inception-timm")
         rows.append({"augmentation": augment, **scores["summary"]})
     print_table(rows)
 

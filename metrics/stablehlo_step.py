@@ -1,43 +1,31 @@
 """Time the real training step on a machine that has JAX but no TensorFlow.
 
-Usage: python metrics/stablehlo_step.py export FOLDER RESOLUTION FMAP_BASE FMAP_MAX BATCH [PRECISION]   (TensorFlow)
-       python metrics/stablehlo_step.py run FOLDER                                                      (JAX)
+Usage: python metrics/stablehlo_step.py export FOLDER PRESET DATA [KEY=VALUE ...]   (TensorFlow)
+       python metrics/stablehlo_step.py run FOLDER [FOLDER ...]                     (JAX)
 
-`export` writes one iteration of the `progan` preset, both updates included, as StableHLO. `run` compiles it for JAX's
+`export` writes one step of a preset's last stage, its updates included, as StableHLO. `run` compiles it for JAX's
 default device, checks its losses against TensorFlow's, and prints images a second. That times the same XLA program,
-but neither TensorFlow's GPU runtime nor the input pipeline.
+but neither TensorFlow's GPU runtime nor the input pipeline. peers/torch_step.py times PyTorch on the same device.
 """
 
 import json
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
 
-def export(folder: Path, shape: list[int], precision: str = "bfloat16") -> None:
-    from step_speed import workload_config
-
+def export(folder: Path, preset: str, data: str, changes: list[str]) -> None:
     import ivi_tf
 
     ivi_tf.import_tensorflow()
     import tensorflow as tf
+    from device_check import last_stage
 
-    from ivi_tf.data.dataset import Dataset
-    from ivi_tf.data.sources.rendered import create_rendered
-    from ivi_tf.training import plan
     from ivi_tf.training.step import gradients, update
 
-    resolution, size = shape[0], shape[3]
-    with tempfile.TemporaryDirectory() as temporary:
-        create_rendered(data := Path(temporary, "data"), resolution, 2 * size + 8)
-        dataset = Dataset(data)
-        planned = plan.make_plan(workload_config(data, shape, precision), dataset)
-        task = planned.build(Path(temporary), precision if precision == "float32" else f"mixed_{precision}")
-        moment = task.moment(0)
-        batch = task.stream(moment.stage).batch(0)
+    task, moment, batch = last_stage(preset, data, {"precision": "bfloat16"} | dict(c.split("=", 1) for c in changes))
     names = sorted(batch)
 
     @tf.function(jit_compile=True, autograph=False)
@@ -51,11 +39,16 @@ def export(folder: Path, shape: list[int], precision: str = "bfloat16") -> None:
     inputs = [tf.constant(batch[name]) for name in names]
     # The program takes the variables after the batch, in the order in which the trace met them.
     handles = step.get_concrete_function(*inputs).captured_inputs
+    for handle in handles:  # Large weights repeat a stretch of themselves, so that the file is small enough to carry.
+        value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32).numpy()
+        tf.raw_ops.AssignVariableOp(resource=handle, value=np.resize(value.ravel()[:4099], value.shape))
     state = [tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32) for handle in handles]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "step.mlir").write_text(step.experimental_get_compiler_ir(*inputs)(stage="stablehlo"))
-    np.savez(folder / "inputs.npz", *(value.numpy() for value in (*inputs, *state) if np.size(value)))
-    (folder / "step.json").write_text(json.dumps({"batch": size, "losses": step(*inputs).numpy().tolist()}))
+    np.savez_compressed(folder / "inputs.npz", *(value.numpy() for value in (*inputs, *state) if np.size(value)))
+    (folder / "step.json").write_text(
+        json.dumps({"batch": moment.stage.batch, "losses": step(*inputs).numpy().tolist()})
+    )
 
 
 def run(folder: Path) -> None:
@@ -78,14 +71,15 @@ def run(folder: Path) -> None:
     np.testing.assert_allclose(step()[0], described["losses"], rtol=0.05, atol=0.05)
     while sum(times[1:]) < 8 or len(times) < 3:
         step()
-    print(f"{backend.devices()[0].device_kind}: {described['batch'] / np.median(times[1:]):.2f}")
+    print(f"{folder.name} on {backend.devices()[0].device_kind}: {described['batch'] / np.median(times[1:]):.2f}")
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["export", folder, *rest] if len(rest) in (4, 5):
-            export(Path(folder), list(map(int, rest[:4])), *rest[4:])
-        case ["run", folder]:
-            run(Path(folder))
+        case ["export", folder, preset, data, *changes]:
+            export(Path(folder), preset, data, changes)
+        case ["run", *folders] if folders:
+            for folder in folders:
+                run(Path(folder))
         case _:
             sys.exit(__doc__)

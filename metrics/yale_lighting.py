@@ -34,7 +34,9 @@ def main(source: str, out: str, kimg: str = "50") -> None:
     # one side to the other; a higher one makes it sweep through the middle.
     settings = {"data.factors": "lighting:gaussian:2", "loss.readout_weight": 5, "identity.network": "none"}
     models = {
-        name: trained("ivi_fast", str(data), Path(out, name), float(kimg), settings | {"networks.additive": additive})
+        name: trained(
+            "ivi_progressive", str(data), Path(out, name), float(kimg), settings | {"networks.additive": additive}
+        )
         for name, additive in (("plain", ""), ("additive", "lighting"))
     }
     dataset = Dataset(data)
