@@ -93,7 +93,7 @@ def test_a_large_jpeg_is_decoded_smaller_to_nearly_the_same_image(tmp_path, size
     photo = Image.fromarray(noise(24, 24)).resize(size, Image.Resampling.BICUBIC)  # A shift or another filter shows.
     file = save(tmp_path / "in/a.jpg", photo, exif=turned, quality=95)
     save(tmp_path / "in/b.png", read_picture(file))
-    assert read_picture(file, for_side=16).size == (size[1] // factor, size[0] // factor)
+    assert read_picture(file, for_resolution=16).size == (size[1] // factor, size[0] // factor)
     dataset = create("create_from_images", tmp_path / "set", tmp_path / "in", "--resolution", 16)
     assert np.abs(np.diff(dataset.images([0, 1]).astype(int), axis=0)).mean() < 1
 

@@ -78,19 +78,19 @@ def test_kept_people_are_distinct_and_no_real_person(model, rendered):
     sample = embed(model.generate(range(100)))
     limit = np.quantile((sample @ sample.T)[np.triu_indices(100, 1)], 0.98)  # One pair in fifty is too close.
     screen = Screen(DETAIL, Dataset(rendered), 16, too_close=limit)
-    casting = people.Casting(model, Variation(model, {}), screen, 1.0)
-    screen.reals[0] = next(casting.people(0, 40)).embedding
-    kept = list(islice(casting.people(0, 40), 40))
+    sampler = people.Sampler(model, Variation(model, {}), screen, 1.0)
+    screen.reals[0] = next(sampler.people(0, 40)).embedding
+    kept = list(islice(sampler.people(0, 40), 40))
     embeddings = np.stack([person.embedding for person in kept])
     assert 0 not in [person.seed for person in kept]
     assert max((embeddings @ screen.reals.T).max(), np.triu(embeddings @ embeddings.T, 1).max()) <= limit + 1e-6
-    assert casting.rejected_people["like an earlier one"] > 0
+    assert sampler.rejected_people["like an earlier one"] > 0
 
-    unscreened = people.Casting(model, casting.variation, None)
+    unscreened = people.Sampler(model, sampler.variation, None)
     assert [str(each.values) for each in islice(unscreened.people(0, 40), 40)] == [str(each.values) for each in kept]
     planned = unscreened.pictures(kept[0], 20, seed=0)
     screen.same_person = np.median(embed(np.stack(list(planned.images.values()))) @ embeddings[0])
-    made = casting.pictures(kept[0], 20, seed=0)
+    made = sampler.pictures(kept[0], 20, seed=0)
     assert made.rejected >= 10 and len(made.images) > 10
     assert (embed(np.stack(list(made.images.values()))) @ embeddings[0]).min() >= screen.same_person
     # A picture that was drawn again has the labels that were planned for it.
@@ -163,10 +163,10 @@ def test_shards_make_one_set_and_a_resumed_call_the_same_one(model, screened, tm
     assert [row["file"] for row in shards] == [row["file"] for row in whole]
     assert len({row["seed"] for row in shards}) == 6 and any(row in whole for row in shards)
 
-    def stop_at_the_fourth(casting, asked, person, *rest, write=writing._write_person):
+    def stop_at_the_fourth(sampler, asked, person, *rest, write=writing._write_person):
         if person.number == 3:
             raise KeyboardInterrupt
-        return write(casting, asked, person, *rest)
+        return write(sampler, asked, person, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(writing, "_write_person", stop_at_the_fourth)

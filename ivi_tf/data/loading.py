@@ -21,13 +21,13 @@ def read_each[Result](
     skip_broken: bool,
     prepare: Callable[[Image.Image], Result],
     size: tuple[int, int] | None = None,  # One that all must have.
-    for_side: int | None = None,  # As for `read_picture`.
+    for_resolution: int | None = None,  # As for `read_picture`.
 ) -> tuple[list[Result], dict[int, str]]:
     """What `prepare` makes of each picture, and why the others were skipped."""
     results, skipped = [], {}
     for position, file in enumerate(files):
         try:
-            picture = read_picture(file, for_side)
+            picture = read_picture(file, for_resolution)
             if size and picture.size != size:
                 raise BrokenPictureError(
                     f"{file} is {picture.width}x{picture.height}, not {size[0]}x{size[1]}. Use the aligned images."
@@ -67,7 +67,9 @@ def note_further_frames(files: Sequence[SourceFile]) -> None:
 
 def load_squares(resolution: int, channels: int, skip_broken: bool, files: Sequence[Openable]) -> Batch:
     """The central square of each picture."""
-    squares, skipped = read_each(files, skip_broken, partial(fit_square, side=resolution), for_side=resolution)
+    squares, skipped = read_each(
+        files, skip_broken, partial(fit_square, resolution=resolution), for_resolution=resolution
+    )
     return Batch(stack_pictures(squares, resolution, channels), skipped)
 
 

@@ -131,12 +131,12 @@ def as_grey_or_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == mode else picture.convert(mode)
 
 
-def read_picture(file: Openable | str | Path, for_side: int | None = None) -> Image.Image:
+def read_picture(file: Openable | str | Path, for_resolution: int | None = None) -> Image.Image:
     """A file's picture upright, in mode L or RGB, on white where it was transparent.
 
-    `for_side` lets a JPEG be decoded at a fraction of its size, which is quicker, down to twice that side.
+    `for_resolution` lets a JPEG be decoded at a fraction of its size, which is quicker, down to twice that side.
     """
     with open_picture(file) as picture:
-        if for_side and (factor := _harmless_reduction(*picture.size, for_side)):
+        if for_resolution and (factor := _harmless_reduction(*picture.size, for_resolution)):
             picture.draft(None, (picture.width // factor, picture.height // factor))
         return as_grey_or_rgb(picture)

@@ -49,9 +49,9 @@ class _Layout:
 
 
 @cache
-def _layout(channels: int, side: int) -> _Layout:
-    size = channels * side * side
-    sizes = _varint(channels) + 2 * _varint(side)
+def _layout(channels: int, resolution: int) -> _Layout:
+    size = channels * resolution * resolution
+    sizes = _varint(channels) + 2 * _varint(resolution)
     shape = _field(1, _field(1, b"shape") + _field(2, _field(3, _field(1, sizes))))
     data = _field(1, _field(1, b"data") + _field(2, _field(1, _field(1, b"", size), size), size), size)
     shape_first = _field(1, shape + data, size)
@@ -59,15 +59,15 @@ def _layout(channels: int, side: int) -> _Layout:
     return _Layout(length + _checksum(length), shape_first, _field(1, data, size + len(shape)), size)
 
 
-def sides_up_to(resolution: int) -> list[int]:
+def resolutions_up_to(resolution: int) -> list[int]:
     if resolution not in RESOLUTIONS:
         raise UserError(f"The resolution cannot be {resolution}. Use a power of two from 4 to {RESOLUTIONS[-1]}.")
-    return [side for side in RESOLUTIONS if side <= resolution]
+    return [level for level in RESOLUTIONS if level <= resolution]
 
 
 def bytes_per_image(channels: int, resolution: int) -> int:
     """The disk space of one image, over all the files."""
-    return sum(_layout(channels, side).record_bytes for side in sides_up_to(resolution))
+    return sum(_layout(channels, level).record_bytes for level in resolutions_up_to(resolution))
 
 
 def _encode(planes: np.ndarray) -> bytes:
@@ -77,7 +77,7 @@ def _encode(planes: np.ndarray) -> bytes:
 
 
 def encode_pyramid(images: np.ndarray) -> dict[int, bytes]:
-    """The records of uint8 [N, H, W, C] images, for each side from theirs down to 4."""
+    """The records of uint8 [N, H, W, C] images, for each resolution from theirs down to 4."""
     planes = np.ascontiguousarray(images.transpose(0, 3, 1, 2))
     records = {planes.shape[2]: _encode(planes)}
     # As in NVIDIA's tool, each level is the mean of the unrounded level above, so rounding errors do not add up.
@@ -95,17 +95,21 @@ class RecordFile:
         self.path = path
         with path.open("rb") as file:
             header = file.read(_HEADER_BYTES)
-        shapes = {_layout(channels, side).header: (channels, side) for channels in (1, 3) for side in RESOLUTIONS}
+        shapes = {
+            _layout(channels, resolution).header: (channels, resolution)
+            for channels in (1, 3)
+            for resolution in RESOLUTIONS
+        }
         if header not in shapes:
             raise UserError(f"{path} is empty, damaged, or does not hold images in NVIDIA's format. {_REMEDY}")
-        self.channels, self.side = shapes[header]
-        self.count, rest = divmod(path.stat().st_size, _layout(self.channels, self.side).record_bytes)
+        self.channels, self.resolution = shapes[header]
+        self.count, rest = divmod(path.stat().st_size, _layout(self.channels, self.resolution).record_bytes)
         if rest:
             raise UserError(f"{path} is truncated: it ends in the middle of image {self.count}. {_REMEDY}")
 
     def read(self, indices: Iterable[int]) -> np.ndarray:
         """uint8 [N, H, W, C]. Each call has its own file handle, so threads may share this object."""
-        layout = _layout(self.channels, self.side)
+        layout = _layout(self.channels, self.resolution)
         length, pixels = layout.record_bytes, bytearray()
         with self.path.open("rb", buffering=0) as file:
             for index in indices:
@@ -118,29 +122,31 @@ class RecordFile:
                 if not example.startswith(prefix) or _checksum(example) != record[-_CHECKSUM_BYTES:]:
                     raise UserError(f"{self.path} is damaged at image {index}. {_REMEDY}")
                 pixels += example[len(prefix) : len(prefix) + layout.pixel_bytes]
-        planes = np.frombuffer(pixels, np.uint8).reshape(-1, self.channels, self.side, self.side)
+        planes = np.frombuffer(pixels, np.uint8).reshape(-1, self.channels, self.resolution, self.resolution)
         return np.stack(list(planes.swapaxes(0, 1)), -1)  # Five times as fast as copying a transpose.
 
 
 def open_pyramid(folder: Path) -> dict[int, RecordFile]:
-    """The record files of a folder by their side, checked to be complete and of one data set."""
+    """The record files of a folder by their resolution, checked to be complete and of one data set."""
     files: dict[int, RecordFile] = {}
     for file in map(RecordFile, sorted(folder.glob("[!.]*.tfrecords"))):
-        if file.side in files:
+        if file.resolution in files:
             raise UserError(
-                f"{files[file.side].path} and {file.path.name} both hold {file.side} px images. "
+                f"{files[file.resolution].path} and {file.path.name} both hold {file.resolution} px images. "
                 "Give each data set a folder of its own."
             )
-        files[file.side] = file
+        files[file.resolution] = file
     if not files:
         raise UserError(
             f"{folder} is not a data set: it has no .tfrecords files. "
             "Make one from pictures with `ivi dataset create_from_images`."
         )
-    for side in sides_up_to(max(files)):
-        if side not in files:
-            raise UserError(f"{folder} lacks its {side} px file, *-r{side.bit_length() - 1:02}.tfrecords. {_REMEDY}")
-        file, first = files[side], files[RESOLUTIONS[0]]
+    for resolution in resolutions_up_to(max(files)):
+        if resolution not in files:
+            raise UserError(
+                f"{folder} lacks its {resolution} px file, *-r{resolution.bit_length() - 1:02}.tfrecords. {_REMEDY}"
+            )
+        file, first = files[resolution], files[RESOLUTIONS[0]]
         if (file.count, file.channels) != (first.count, first.channels):
             raise UserError(
                 f"{file.path} holds {file.count} images of {file.channels} channels, but {first.path.name} holds "

@@ -16,7 +16,7 @@ from ivi_tf.core.errors import UserError
 from ivi_tf.core.files import atomic_folder, check_space, check_vacant
 from ivi_tf.core.parallel import batch_size, batches, parallel_map
 from ivi_tf.data.annotations import Annotations
-from ivi_tf.data.records import bytes_per_image, encode_pyramid, sides_up_to
+from ivi_tf.data.records import bytes_per_image, encode_pyramid, resolutions_up_to
 from ivi_tf.data.side_files import save_annotations
 
 MAX_IMAGES = 50_000_000
@@ -55,7 +55,7 @@ def stored_order(count: int, shuffle: bool = True) -> np.ndarray:
 def check_output(out: Path, resolution: int | None = None, count: int | None = None, channels: int = 0) -> None:
     """Refuse now what the writer would refuse only after reading the source. With all four, it checks the disk."""
     if resolution is not None:
-        sides_up_to(resolution)
+        resolutions_up_to(resolution)
     if count is not None:
         limits.check(f"The number of images for {out}", count, MAX_IMAGES)
     check_vacant(out)
@@ -103,7 +103,9 @@ def write_batches(
     """
     name = out.resolve().name
     with atomic_folder(out) as folder:
-        paths = {side: folder / f"{name}-r{side.bit_length() - 1:02}.tfrecords" for side in sides_up_to(resolution)}
+        paths = {
+            level: folder / f"{name}-r{level.bit_length() - 1:02}.tfrecords" for level in resolutions_up_to(resolution)
+        }
         count, skipped, measured = _write_records(paths, encoded, count)
         kept = np.delete(np.arange(count), list(skipped))
         reasons = [*left_out, *skipped.values()]
@@ -140,11 +142,11 @@ def _write_records(
     count, skipped = 0, dict[int, str]()
     measured: dict[str, list[np.ndarray]] = {}
     with ExitStack() as stack:
-        files = {side: stack.enter_context(path.open("wb")) for side, path in paths.items()}
+        files = {level: stack.enter_context(path.open("wb")) for level, path in paths.items()}
         progress = stack.enter_context(tqdm(total=expected, desc="Writing", unit=" images", disable=None, leave=False))
         for batch in encoded:
-            for side, file in files.items():
-                file.write(batch.records[side])
+            for level, file in files.items():
+                file.write(batch.records[level])
             skipped |= {count + position: reason for position, reason in batch.skipped.items()}
             for column, values in batch.measured.items():
                 measured.setdefault(column, []).append(values)

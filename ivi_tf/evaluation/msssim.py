@@ -8,7 +8,7 @@ C1, C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 
 
 def msssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The similarity [N] of each pair of images [N, H, W, C] in [0, 255], whose side is a multiple of 16."""
+    """The similarity [N] of each pair of images [N, H, W, C] in [0, 255], whose resolution is a multiple of 16."""
     a, b = a.astype(np.float64), b.astype(np.float64)
     score = np.ones(len(a))
     for exponent in EXPONENTS[:-1]:
@@ -20,7 +20,7 @@ def msssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def ssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The same at the one scale of the images, of any side."""
+    """The same at the one scale of the images, of any resolution."""
     luminance, structure = _similarities(a.astype(np.float64), b.astype(np.float64))
     return _pooled(luminance * structure)
 
@@ -36,11 +36,11 @@ def _similarities(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def _local_mean(images: np.ndarray) -> np.ndarray:
     """A Gaussian mean wherever the window fits. It is 11 wide, and shrinks to fit a smaller image."""
-    side = images.shape[1]
-    width = min(11, side)
+    resolution = images.shape[1]
+    width = min(11, resolution)
     window = np.exp(-0.5 * ((np.arange(width) - (width - 1) / 2) / (1.5 * width / 11)) ** 2)
     window /= window.sum()
-    inside = slice(width // 2, side - (width - 1) // 2)
+    inside = slice(width // 2, resolution - (width - 1) // 2)
     return correlate1d(correlate1d(images, window, axis=1)[:, inside], window, axis=2)[:, :, inside]
 
 

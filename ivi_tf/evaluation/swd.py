@@ -54,20 +54,20 @@ class Patches(ExitStack):
     def add(self, images: np.ndarray) -> None:
         """Take patches from uint8 [N, S, S, 3]."""
         for level in laplacian_pyramid(images):
-            count, side = level.shape[:2]
+            count, resolution = level.shape[:2]
             stored = np.rint(level * STEPS_PER_GREY_LEVEL).astype(np.int16)
             windows = sliding_window_view(stored, (PATCH_SIDE, PATCH_SIDE), axis=(1, 2))  # [N, y, x, C, 7, 7]
             y, x = self._random.integers(windows.shape[1], size=(2, count, PATCHES_PER_IMAGE))
-            if side not in self._files:
-                self._files[side] = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
-            self._files[side].write(windows[np.arange(count)[:, None], y, x].tobytes())
+            if resolution not in self._files:
+                self._files[resolution] = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+            self._files[resolution].write(windows[np.arange(count)[:, None], y, x].tobytes())
 
     def quantiles(self) -> dict[int, np.ndarray]:
-        """For each level's side, the set's `projected_quantiles`."""
+        """For each level's resolution, the set's `projected_quantiles`."""
         found = {}
-        for side, file in self._files.items():
+        for resolution, file in self._files.items():
             file.seek(0)
-            found[side] = projected_quantiles(np.frombuffer(file.read(), np.int16).reshape(-1, 3, PATCH_SIDE**2))
+            found[resolution] = projected_quantiles(np.frombuffer(file.read(), np.int16).reshape(-1, 3, PATCH_SIDE**2))
         return found
 
 

@@ -4,16 +4,16 @@ import numpy as np
 from PIL import Image
 
 
-def fit_square(picture: Image.Image, side: int, box: tuple[int, int, int, int] | None = None) -> Image.Image:
-    """The central square of the picture, or of a box in it, at the given side."""
+def fit_square(picture: Image.Image, resolution: int, box: tuple[int, int, int, int] | None = None) -> Image.Image:
+    """The central square of the picture, or of a box in it, at the given resolution."""
     left, top, right, bottom = box or (0, 0, *picture.size)
     length = min(right - left, bottom - top)
     left, top = (left + right - length) // 2, (top + bottom - length) // 2
     square = (left, top, left + length, top + length)
-    if length % side == 0:
+    if length % resolution == 0:
         # The plain mean, as between the levels of a data set: a lower --resolution then gives that level.
-        return picture.reduce(length // side, square)
-    return picture.crop(square).resize((side, side), Image.Resampling.LANCZOS, reducing_gap=2)
+        return picture.reduce(length // resolution, square)
+    return picture.crop(square).resize((resolution, resolution), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
 def as_picture(image: np.ndarray) -> Image.Image:
@@ -32,10 +32,10 @@ def colour_profile(picture: Image.Image) -> bytes:
     return profile if picture.mode == "RGB" and profile[16:20] == b"RGB " else b""
 
 
-def stack_pictures(pictures: list[Image.Image], side: int, channels: int) -> np.ndarray:
-    """uint8 [N, side, side, channels] from pictures of that side."""
+def stack_pictures(pictures: list[Image.Image], resolution: int, channels: int) -> np.ndarray:
+    """uint8 [N, resolution, resolution, channels] from pictures of that resolution."""
     mode = "L" if channels == 1 else "RGB"
     pixels = bytearray().join(
         (picture if picture.mode == mode else picture.convert(mode)).tobytes() for picture in pictures
     )
-    return np.frombuffer(pixels, np.uint8).reshape(len(pictures), side, side, channels)
+    return np.frombuffer(pixels, np.uint8).reshape(len(pictures), resolution, resolution, channels)

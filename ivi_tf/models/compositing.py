@@ -26,22 +26,22 @@ def _detail_gain(small: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(local(1 + covariance(small, change) / (covariance(small, small) + _FLAT)), 0, 1)
 
 
-def _window(side: int, start: tf.Tensor, length: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
-    """[side]: along one axis, 1 except towards an edge of the square that is not the photograph's."""
-    rise = tf.minimum(tf.range(side, dtype=tf.float32) / max(1.0, FEATHER * side), 1.0)
+def _window(resolution: int, start: tf.Tensor, length: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
+    """[resolution]: along one axis, 1 except towards an edge of the square that is not the photograph's."""
+    rise = tf.minimum(tf.range(resolution, dtype=tf.float32) / max(1.0, FEATHER * resolution), 1.0)
     return tf.where(start > 0, rise, 1.0) * tf.where(start + length < extent, rise[::-1], 1.0)
 
 
-def composite(photos: tf.Tensor, box: tf.Tensor, side: int, edit: Edit) -> tf.Tensor:
+def composite(photos: tf.Tensor, box: tf.Tensor, resolution: int, edit: Edit) -> tf.Tensor:
     """uint8 [N, H, W, C] -> the same, with the square `box` (top, left, length) edited.
 
-    `edit` takes that square as float32 [N, side, side, C] in [0, 255], and returns what to add to it, and any flow
-    to warp it by first. Only those are enlarged, so the photograph keeps its own detail.
+    `edit` takes that square as float32 [N, resolution, resolution, C] in [0, 255]. It returns what to add to it, and
+    any flow to warp it by first. Only those are enlarged, so the photograph keeps its own detail.
     """
     (top, left, length), (_, height, width, _) = tf.unstack(box), tf.unstack(tf.shape(photos))
     square = photos[:, top : top + length, left : left + length]
-    small = tf.image.resize(square, (side, side), "area")
-    window = _window(side, top, length, height)[:, None, None] * _window(side, left, length, width)[:, None]
+    small = tf.image.resize(square, (resolution, resolution), "area")
+    window = _window(resolution, top, length, height)[:, None, None] * _window(resolution, left, length, width)[:, None]
     change, flow = edit(small)
     change = fit_channels(change, photos.shape[-1]) * window
     if flow is not None:

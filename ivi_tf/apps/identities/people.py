@@ -40,7 +40,7 @@ class Pictures:
     weakened: int = 0  # Those that passed only with their strengths drawn again.
 
 
-class Casting:
+class Sampler:
     """With no screen, everyone is kept. `crop`: pictures are cut as ArcFace takes them, which needs a face."""
 
     def __init__(

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from ivi_tf.apps.identities import arcface
 from ivi_tf.apps.identities.pairs import draw_pairs
-from ivi_tf.apps.identities.people import LIKE_EARLIER, LIKE_REAL, Casting, Person
+from ivi_tf.apps.identities.people import LIKE_EARLIER, LIKE_REAL, Person, Sampler
 from ivi_tf.apps.identities.progress import STATE, Manifest, Tally, check_same_work, describe_work, record_work
 from ivi_tf.apps.identities.request import Request
 from ivi_tf.apps.identities.variation import Variation
@@ -31,10 +31,10 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
     if not (own := out / STATE / f"shard{shard}").exists():
         resolution = arcface.RESOLUTION if request.arcface else model.resolution
         check_space(out, quota * request.per_identity * max(4096, resolution**2 * model.channels // 2))
-    casting = Casting(model, variation, request.screen(model), request.truncation, request.arcface)
+    sampler = Sampler(model, variation, request.screen(model), request.truncation, request.arcface)
     own.mkdir(parents=True, exist_ok=True)
     with claim(out / STATE, wait=60, shown=out):
-        record_work(out, describe_work(model, request, casting.screen))
+        record_work(out, describe_work(model, request, sampler.screen))
     with claim(own, shown=out):
         name = "manifest.csv" if request.shards == 1 else f"manifest-{shard}-of-{request.shards}.csv"
         manifest = Manifest(out / name, own / "tally.json")
@@ -42,8 +42,8 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
             manifest.add([["file", "identity", "seed", *variation.columns, *arcface.COLUMNS * request.arcface]])
             manifest.save()
         if manifest.tally.people < quota:
-            _write_shard(casting, request, shard, quota, manifest)
-        report = _report(casting, request, manifest.tally, out)
+            _write_shard(sampler, request, shard, quota, manifest)
+        report = _report(sampler, request, manifest.tally, out)
         if manifest.tally.people < quota:
             raise UserError(
                 f"The model cannot supply {quota:,} distinct people who keep their looks. {report}\n"
@@ -54,17 +54,17 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
     return report
 
 
-def _write_shard(casting: Casting, request: Request, shard: int, quota: int, manifest: Manifest) -> None:
+def _write_shard(sampler: Sampler, request: Request, shard: int, quota: int, manifest: Manifest) -> None:
     tally, failures, saved = manifest.tally, 0, time.monotonic()
     with tqdm(total=quota, initial=tally.people, unit=" people", disable=None, delay=1) as bar:
-        for person in casting.people(request.first_seed, request.count):
+        for person in sampler.people(request.first_seed, request.count):
             if person.number < tally.next_number or person.number % request.shards != shard - 1:
                 continue
-            vacant = tally.vacant.setdefault(casting.variation.labels(person.values), [])
+            vacant = tally.vacant.setdefault(sampler.variation.labels(person.values), [])
             if person.number < request.count:
                 vacant.insert(0, person.number)
             if vacant:
-                if _write_person(casting, request, person, vacant[0], manifest):
+                if _write_person(sampler, request, person, vacant[0], manifest):
                     vacant.pop(0)
                     failures = 0
                     bar.update()
@@ -77,7 +77,7 @@ def _write_shard(casting: Casting, request: Request, shard: int, quota: int, man
             if time.monotonic() - saved > SAVE_SECONDS:
                 manifest.save()
                 saved = time.monotonic()
-    tally.rejected_people = dict(casting.rejected_people)
+    tally.rejected_people = dict(sampler.rejected_people)
     manifest.save()
 
 
@@ -85,9 +85,9 @@ def _file(number: int, place: int) -> str:
     return f"id{number:07d}/{place:04d}.png"
 
 
-def _write_person(casting: Casting, request: Request, person: Person, number: int, manifest: Manifest) -> bool:
+def _write_person(sampler: Sampler, request: Request, person: Person, number: int, manifest: Manifest) -> bool:
     """As the person of that number, if all of their pictures pass."""
-    tally, made = manifest.tally, casting.pictures(person, request.per_identity, request.first_seed + number)
+    tally, made = manifest.tally, sampler.pictures(person, request.per_identity, request.first_seed + number)
     tally.rejected_pictures += made.rejected
     if len(made.images) < request.per_identity:
         tally.people_without_enough_pictures += 1
@@ -107,10 +107,10 @@ def _write_pairs(request: Request, path: Path) -> None:
         file.writelines(f"{_file(*one)} {_file(*other)} {int(one[0] == other[0])}\n" for one, other in pairs)
 
 
-def _report(casting: Casting, request: Request, tally: Tally, out: Path) -> str:
+def _report(sampler: Sampler, request: Request, tally: Tally, out: Path) -> str:
     lines = [f"Wrote {tally.people:,} people x {request.per_identity} pictures to {out}."]
     reasons, people = ["no face found"] * request.arcface, tally.rejected_people
-    if screen := casting.screen:
+    if screen := sampler.screen:
         reasons += ["too close to a real person", f"a cosine below {screen.same_person:.3f} with their own"]
         lines += [
             screen.summary,

@@ -30,17 +30,17 @@ def create_from_hdf5(out: Path, source: Path, shuffle: bool = True) -> None:
             }
     except OSError as error:
         raise UserError(f"{source} cannot be read as HDF5 ({error}). Check the name, or copy it again.") from error
-    image_shapes = [(channels, side, side) for channels in (1, 3) for side in RESOLUTIONS]
+    image_shapes = [(channels, resolution, resolution) for channels in (1, 3) for resolution in RESOLUTIONS]
     usable = [key for key, shape in shapes.items() if shape[1:] in image_shapes]
     if not usable:
         raise UserError(
-            f"{source} has no array data* of uint8 [count, 1 or 3, side, side], the side a power of two. "
+            f"{source} has no array data* of uint8 [count, 1 or 3, R, R], with R a power of two. "
             "Save the images as files, and use create_from_images."
         )
     key = max(usable, key=lambda key: shapes[key][3])
-    count, channels, side, _ = shapes[key]
-    check_output(out, side, count, channels)
+    count, channels, resolution, _ = shapes[key]
+    check_output(out, resolution, count, channels)
     order = stored_order(count, shuffle)
     labels = source.with_name(f"{source.stem}-labels.npy")
     annotations = matrix_annotations(read_array(labels, count, 2)[order]) if labels.exists() else Annotations()
-    write_dataset(out, order, partial(_load, source, key), side, channels, annotations)
+    write_dataset(out, order, partial(_load, source, key), resolution, channels, annotations)
