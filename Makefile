@@ -15,7 +15,7 @@ install: .venv/.installed
 	touch $@
 
 demo: install
-	$(BIN)/ivi train --config demo --minutes 7 --out $(DEMO)
+	$(BIN)/ivi train --config demo --minutes 3.25 --out $(DEMO)
 	$(BIN)/ivi sweep $(DEMO) all --out $(DEMO)/sliders.png
 	$(BIN)/ivi sweep $(DEMO) all --out $(DEMO)/sliders.gif
 	$(BIN)/ivi export $(DEMO) --out $(DEMO)/saved_model

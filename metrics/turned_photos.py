@@ -30,10 +30,10 @@ def main(path: str, data: str) -> None:
     judge = judges.column_judge(dataset, model.resolution, control.judged_columns(model.factors, dataset))
     dlib, found = Embedder("dlib", framing=model.framing), model.encode(photos)
     before, gallery = pose.angles(judge, photos)[:, 0], dlib.embed(photos)
-    # The first axis of pose is yaw. Each face is turned across the middle, by 1 to 2.5 deviations.
+    # The first axis of pose is yaw. Each face is turned across the middle, by 1 to 2.2 deviations.
     place = [name for name, _, _ in model.layout.inputs()[model.layout.latent_size :]].index("pose")
     rho = found.rho.copy()
-    rho[:, place] -= np.sign(rho[:, place]) * np.random.default_rng(0).uniform(1, 2.5, len(rho))
+    rho[:, place] -= np.sign(rho[:, place]) * np.random.default_rng(0).uniform(1, 2.2, len(rho))
     turned = {
         "edit": model.edit(photos, pose=rho[:, place : place + 2]),
         "the generator's copy": model.render(found.latents, rho),
@@ -45,6 +45,11 @@ def main(path: str, data: str) -> None:
         matched = (dlib.embed(images[counted]) @ gallery.T).argmax(1) == counted
         rows.append({"pictures": name, "among": len(photos), "turned": len(counted), "rank-1": float(matched.mean())})
     print_table(rows)
+    if "yaw" in model.quantities:
+        for degrees in (-15, 0, 15):
+            moved = pose.angles(judge, model.edit(photos, yaw=degrees))[:, 0] - before
+            near = np.abs(degrees - before) < 30
+            print(f"yaw={degrees}: {np.polyfit((degrees - before)[near], moved[near], 1)[0]:.0%} of the way there")
     seconds = timeit.repeat(lambda: model.edit(photos[0], pose=[1, 0]), number=1, repeat=30)
     print(f"One edit: {1000 * statistics.median(seconds):.1f} ms")
 

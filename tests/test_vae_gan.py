@@ -119,6 +119,18 @@ def test_an_edit_turns_a_real_picture_at_its_own_size(turning_model, tmp_path):
     np.testing.assert_allclose(served, turning_model.encode(photos).latents, atol=1e-4)
 
 
+def test_grey_stays_grey_and_no_pictures_give_none(turning_model):
+    photos = bars(2, 2)[0]
+    assert turning_model.edit(photos[..., :1], Tilted=1).shape == (2, 16, 16, 1)
+    assert turning_model.encode(photos[:0]).rho.shape == (0, 1)
+
+
+def test_the_command_refuses_a_turn_that_would_smear(tmp_path):
+    as_picture(ivi_tf.load("demo").generate([0], turn=-1.5)[0]).save(tmp_path / "me.png")
+    with pytest.raises(SystemExit, match=r"me\.png.*too far"):
+        main(["edit", "demo", str(tmp_path / "me.png"), "--set=turn=2", "--eyes=none", f"--out={tmp_path / 'out'}"])
+
+
 def test_a_model_without_an_encoder_says_how_to_get_one(run_folder):
     with pytest.raises(ivi_tf.UserError, match=r"no encoder.*--config ivi_fast"):
         ivi_tf.load(run_folder).edit(np.zeros((16, 16, 3), np.uint8), age=1)

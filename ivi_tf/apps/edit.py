@@ -32,7 +32,7 @@ from ivi_tf.images.alignment import Frame
 from ivi_tf.images.heat import heat_map
 from ivi_tf.images.pixels import as_image, as_picture, colour_profile
 from ivi_tf.models import sheets
-from ivi_tf.models.framing import Eyes, Placement, UneditableError, has_usual_shape, place, training_eyes
+from ivi_tf.models.framing import Eyes, Placement, UneditableError, framed, has_usual_shape, place, training_eyes
 from ivi_tf.models.photo_editor import PhotoEditor
 
 MOST_STRENGTHS = 21
@@ -61,7 +61,15 @@ class Request:
 
     def locate(self, photo: np.ndarray) -> Placement:
         """Where to edit a photograph. Refuses one on which the edit would be a smear."""
-        return place(photo, self.eyes, self.editor.framing, self.editor.resolution, self.model_eyes).checked()
+        found = place(photo, self.eyes, self.editor.framing, self.editor.resolution, self.model_eyes).checked()
+        if problem := self.problem(photo, found.eyes):
+            raise UneditableError(problem)
+        return found
+
+    def problem(self, photo: np.ndarray, eyes: Sequence[float] | None) -> str:
+        """As `PhotoEditor.problem`, for the face that was located."""
+        square = framed(photo, eyes or "none", self.editor.framing, self.editor.resolution, self.model_eyes)
+        return self.editor.problem(square, self.changes[0])
 
     def edit(self, photo: np.ndarray, eyes: Sequence[float] | None, share: float = 1.0) -> np.ndarray:
         """One uint8 [H, W, C] photograph, framed by the eyes that were located, at this share of the strength."""
@@ -138,7 +146,7 @@ def write_edits(
     """Write <stem>.png for each photograph. Returns a report."""
     if not request.attributes:
         names = request.editor.settable or ["NAME"]
-        raise UserError(f"Say what to change, such as --set {names[0]}=1. The attributes are: {', '.join(names)}.")
+        raise UserError(f"Say what to change, such as --set {names[-1]}=1. You can set: {', '.join(names)}.")
     if strip and not 2 <= strip <= MOST_STRENGTHS:
         raise UserError(f"A strip cannot have {strip} strength(s). Use 2 to {MOST_STRENGTHS}.")
     request.changes  # noqa: B018  Refuses a bad request before any file is read.

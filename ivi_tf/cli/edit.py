@@ -52,5 +52,3 @@ def _edit(flags: Namespace) -> None:
     asked = _asked(flags.set, _attribute if is_editor else values.numbers)
     request = Request(model if is_editor else model.editor, asked, flags.strength, flags.eyes, flags.model_eyes)
     print(write_edits(request, flags.source, flags.out, flags.strip, flags.heat_map, flags.skip_broken))
-    if not is_editor:
-        values.print_accuracy(model, asked)

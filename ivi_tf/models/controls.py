@@ -17,6 +17,7 @@ from ivi_tf.models.scales import Quantity, read_calibration
 from ivi_tf.models.sliders import LONGEST_NAME, Slider, names_barred, read_sliders, write_sliders
 
 _READING_STEPS = 12
+_ARGUMENTS = ("all", "images", "strength", "eyes", "model_eyes")  # Of `ivi sweep` and `Model.edit`.
 
 
 @dataclass(frozen=True)
@@ -223,7 +224,7 @@ class Controls:
             if not (isinstance(text, str) and text.strip() and text.isprintable() and len(text) <= LONGEST_NAME):
                 raise UserError(f"{text!r} cannot name a slider or its end. Use 1 to {LONGEST_NAME} plain characters.")
         new_name = factor_name(new_name.strip())
-        taken = ["all", *self.quantities, *sliders, *names_barred(slider, self.factors)]
+        taken = [*_ARGUMENTS, *self.quantities, *sliders, *names_barred(slider, self.factors)]
         if new_name != name and respell(new_name, taken) in taken:
             raise UserError(f"'{new_name}' already means something else in {self.folder}. Choose another name.")
         renamed = dataclasses.replace(slider, name=new_name, ends=(ends[0], ends[1]), minor=False, renamed=True)

@@ -102,10 +102,10 @@ class Model(Controls):
         """uint8 [N, H, W, C], framed like the training pictures -> what `render` takes to draw them."""
         return self.editor.encode(photos)
 
-    def edit(self, photos: ArrayLike, **values: Any) -> np.ndarray:
+    def edit(self, photos: ArrayLike, /, strength: ArrayLike = 1.0, **values: Any) -> np.ndarray:
         """Photographs of any size, with factors, sliders or quantities set as for `generate`. What is left out stays
         as it was. `PhotoEditor.edit` has the further arguments."""
-        return self.editor.edit(photos, **values)
+        return self.editor.edit(photos, strength, **values)
 
     def latents(self, seeds: Iterable[int], truncation: float = 1.0) -> np.ndarray:
         """[N, Z]: the latent that each seed stands for."""

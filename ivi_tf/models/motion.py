@@ -6,7 +6,7 @@ from ivi_tf.networks.layers import pool
 
 RESOLUTION = 64  # Motion is found at this size at most.
 REFINEMENTS = 2  # For each pair of pictures.
-DAMPING = 0.004  # Where the picture is flat, it keeps the motion at zero.
+DAMPING = 0.00013  # Where the picture is flat, it keeps the motion at zero.
 
 
 def warp(images: tf.Tensor, flow: tf.Tensor) -> tf.Tensor:
@@ -44,7 +44,7 @@ def _correction(moving: tf.Tensor, fixed: tf.Tensor) -> tf.Tensor:
     error = fixed - moving
     products = tf.concat([down * down, down * across, across * across, down * error, across * error], -1)
     yy, xy, xx, ye, xe = tf.unstack(_blurred(products), axis=-1)
-    yy, xx = yy + DAMPING**2 * 8, xx + DAMPING**2 * 8
+    yy, xx = yy + DAMPING, xx + DAMPING
     step = tf.stack([xx * ye - xy * xe, yy * xe - xy * ye], -1) / (yy * xx - xy * xy)[..., None]
     return tf.clip_by_value(step, -1.5, 1.5)
 

@@ -22,7 +22,7 @@ class PhotoEditor(ABC):
         self._change_size = change_size
         self._traced = {
             channels: tf.function(self.retouch, [*self.inputs(channels), tf.TensorSpec([3], tf.int32)], autograph=False)
-            for channels in {self.channels, 3}
+            for channels in (1, 3)
         }
 
     @property
@@ -65,6 +65,10 @@ class PhotoEditor(ABC):
         else:
             edited = np.stack([self.apply_to(*each, model_eyes) for each in zip(photos, changes, found, strict=True)])
         return edited[0] if is_one else edited
+
+    def problem(self, square: np.ndarray, changes: np.ndarray) -> str:
+        """Why this row would ruin a framed photograph, as sentences. Empty if it would not."""
+        return ""
 
     def locate(self, photo: np.ndarray, eyes: Eyes, model_eyes: Sequence[float] | None) -> Sequence[float] | None:
         """As `framing.locate`, for this model."""

@@ -7,6 +7,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from ivi_tf.core import limits
+from ivi_tf.core.factors import mask
 from ivi_tf.core.parallel import batches
 from ivi_tf.models import motion
 from ivi_tf.models.attributes import strengths
@@ -16,6 +18,8 @@ from ivi_tf.models.photo_editor import PhotoEditor
 from ivi_tf.networks.layers import Network
 from ivi_tf.networks.standalone import KerasGenerator
 
+MOST_TURN = 2.2  # Standard deviations of pose: on CelebA, about 30 degrees.
+MOST_PARAMETER = 1_000_000
 STEPS = 4  # Along the way from the photograph's parameters to the new ones, so that no step moves things far.
 
 
@@ -46,12 +50,30 @@ class SliderEditor(PhotoEditor):
 
     def encode(self, images: ArrayLike) -> Encoding:
         photos = self._photos(images)[0]
-        parts = [self._encode(part) for part in batches(photos, 64)] or [self._encode(photos)]
-        return Encoding(*map(np.concatenate, zip(*parts, strict=True)))
+        empty = [np.empty((0, size), np.float32) for size in (self.layout.latent_size, self.layout.rho_size)]
+        return Encoding(*map(np.concatenate, zip(empty, *map(self._encode, batches(photos, 64)), strict=True)))
 
     def changes(self, values: Mapping[str, ArrayLike], strength: ArrayLike, count: int) -> np.ndarray:
         projections = self.controls.directions(values).astype(np.float32) * strengths(strength, count)[..., None]
-        return self.rows(self.controls.rho(values, count), projections).numpy()
+        rho = self.controls.rho(values, count)
+        limits.check("The largest parameter", float(np.abs(rho).max(initial=0)), MOST_PARAMETER, least=0)
+        return self.rows(rho, projections).numpy()
+
+    def problem(self, square: np.ndarray, changes: np.ndarray) -> str:
+        step = self._step(self.encode(square).rho, changes[None]).numpy()[0]
+        if np.linalg.norm(step * mask(self.layout.factors, ["pose"])) <= MOST_TURN:
+            return ""
+        return "That is too far from the head's own pose, and would smear it. Ask for less, or lower the strength."
+
+    def _step(self, rho: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:
+        """[N, P]: what these rows add to pictures' own parameters."""
+        size = self.layout.rho_size
+        projections = tf.reshape(changes[:, size:], [tf.shape(changes)[0], size, size])
+        return changes[:, :size] - tf.linalg.matvec(projections, rho)
+
+    def _coloured(self, photos: np.ndarray) -> np.ndarray:
+        """A grey photograph stays grey."""
+        return photos
 
     def rows(self, wanted: tf.Tensor, projections: tf.Tensor) -> tf.Tensor:
         """Changes that move the parameters to `wanted` [N, P], within each picture's projection [N, P, P]."""
@@ -59,14 +81,12 @@ class SliderEditor(PhotoEditor):
         return tf.concat([tf.linalg.matvec(projections, wanted), flat], 1)
 
     def retouch(self, photos: tf.Tensor, changes: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
-        size, count = self.layout.rho_size, tf.shape(changes)[0]
-        wanted, projections = changes[:, :size], tf.reshape(changes[:, size:], [count, size, size])
         # Only a factor with axes, such as pose, moves things. Glasses that appear would be mistaken for motion.
         moves = np.repeat(np.array(self.layout.axes) > 0, [factor.size for factor in self.layout.factors])
 
         def change(small: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             latents, rho = self.encoder.encode(self._scaled(small))
-            step = wanted - tf.linalg.matvec(projections, rho)
+            step = self._step(rho, changes)
             path = [step, *(step * np.float32(moves * share) for share in np.linspace(1, 0, STEPS + 1))]
             drawn = self.generator.compute(
                 tf.tile(latents, [len(path), 1]), tf.concat([rho + each for each in path], 0)

@@ -84,6 +84,8 @@ def routes(model: Editor | Model) -> flask.Blueprint:
         if placement.problem:
             return {"problem": placement.problem}
         before, eyes = photo.working_copy(placement.eyes)
+        if problem := request.problem(before, eyes):
+            return {"problem": problem, "remedied": True}
         after, recipe = request.edit(before, eyes), request.recipe(photo.content)
         notes = list(_needless(request, before, eyes, bool((after == before).all()))) if request.strength else []
         notes += [f"Of the {placement.faces} faces, only the main one is edited."] * (placement.faces > 1)

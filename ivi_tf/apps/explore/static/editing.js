@@ -121,12 +121,13 @@ async function draw() {
     throw error;
   });
   if (chosen !== photo) return;
-  const remedy = setting.eyes ? "" : " Choose another photograph, or mark the eyes yourself.";
+  const remedy = setting.eyes || answer.remedied ? "" : " Choose another photograph, or mark the eyes yourself.";
   if (answer.problem) show(null, answer.problem + remedy, true);
   else if (!Object.keys(setting.attributes).length) show(null, model.attributes[0]?.dial ? "Move a slider." : "Choose something to add or remove.");
   else show({ ...request, ...answer });
 }
 
+byId("back").hidden = !model.attributes[0]?.dial;
 byId("heat").onchange = showView;
 byId("reset").onclick = () => {
   loadChanges(new Map());
