@@ -1,4 +1,4 @@
-"""The face finder on real sets: what it finds, how quickly, and the error of its angles.
+"""`--faces` on real sets: what it keeps, how quickly, and the error of its angles.
 
 Usage: python metrics/faces.py LFW POINTING04 [EVERY]      folders of pictures; a sample of one in EVERY (default: 1)
 
@@ -14,24 +14,23 @@ import numpy as np
 from PIL import Image
 
 from ivi_tf.data.pictures import SourceFile, list_pictures, read_picture
-from ivi_tf.images.faces import find_faces
+from ivi_tf.data.sources.faces import choose_face
 
 ROLLS = {"upright": (0,), "rolled by 20": (20, -20), "sideways or upside down": (90, 180, 270)}
 
 
 def measure(name: str, files: Sequence[SourceFile], rolls: Sequence[int]) -> np.ndarray:
-    """Prints a line, and returns [N, 3] yaw, pitch and the roll that is left, which are NaN where no face was found."""
-    angles, seconds = np.full((len(files), 3), np.nan), 0.0
+    """Prints a line, and returns [N, 3] yaw, pitch and the roll that is left, which are NaN where none was kept."""
+    angles, seconds, kept = np.full((len(files), 3), np.nan), 0.0, 0
     for number, file in enumerate(files):
         roll = rolls[number % len(rolls)]
         picture = read_picture(file).rotate(roll, Image.Resampling.BICUBIC, expand=roll % 90 == 0)
         started = time.process_time()
-        if faces := find_faces(picture):
-            angles[number] = faces[0].yaw, faces[0].pitch, (faces[0].roll + roll + 180) % 360 - 180
+        if not isinstance(face := choose_face(picture, 64), str):
+            angles[number], kept = (face.yaw, face.pitch, (face.roll + roll + 180) % 360 - 180), kept + 1
         seconds += time.process_time() - started
-    found = np.isfinite(angles[:, 0]).sum()
     median, most = np.nanpercentile(np.abs(angles[:, 2]), [50, 95])
-    print(f"{name}: {found} of {len(files)} found, {1000 * seconds / len(files):.1f} ms of CPU each")
+    print(f"{name}: {kept} of {len(files)} kept, {1000 * seconds / len(files):.1f} ms of CPU each")
     print(f"  degrees from the original's upright: {median:.1f} in the median, {most:.1f} at the 95th percentile")
     return angles
 
