@@ -2,7 +2,7 @@
 
 Usage: python metrics/bundle.py MODEL
 
-docs/using.md has the commands that train it. Its weights are rounded to float16, which halves their size.
+docs/results.md has the commands that train it. Its weights are rounded to float16, which halves their size.
 """
 
 import shutil
