@@ -67,10 +67,12 @@ def _for_gaussian(effects: Effects, factor: Factor) -> list[Slider]:
     is_radial = axes.get(factor) == 0
     if named or not (all(slider.minor for slider in rest) or (is_radial and found.ends)):
         return named + rest
-    axis = Axis(np.eye(factor.size)[0], True) if is_radial else None
-    if factor.columns and factor.columns[0] in effects.readers:
+    axis = None
+    if is_radial:  # The direction whose style changes the least else.
+        axis = Axis(np.linalg.svd(effects.slopes[factor].features, full_matrices=False)[0][:, -1], True)
+    elif factor.columns and factor.columns[0] in effects.readers:
         strongest, rise = effects.strongest(factor, factor.columns[0])
-        axis = strongest if rise >= 2 * LEAST_EFFECT else axis
+        axis = strongest if rise >= 2 * LEAST_EFFECT else None
     if not axis:
         return [replace(slider, minor=False) for slider in rest]
     named = [_slider(found.name, factor, axis, found.ends or ("off", "strong"))]

@@ -7,6 +7,7 @@ from ivi_tf.core.config import override
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.networks.layout import Layout
+from ivi_tf.tasks.fitting import SMALL_DATA
 from ivi_tf.tasks.gan.plan import GanPlan
 from ivi_tf.tasks.gan.settings import GanConfig
 from ivi_tf.tasks.gan.vae_gan import pseudo_labels
@@ -33,6 +34,10 @@ class VaeGanPlan(GanPlan):
             "networks.fmap_base": networks.fmap_base or base,
             "networks.fmap_max": networks.fmap_max or (192 if is_short else 256),
         }
+        if "vae_gan.kl_weight" in config.unasked():
+            # A few pictures leave gaps among their latents, which only more noise fills.
+            scarcity = max(1.0, SMALL_DATA / max(1, cls(config, dataset).pictures))
+            changes["vae_gan.kl_weight"] = max(config.vae_gan.kl_weight, min(0.0005, round(0.00005 * scarcity, 5)))
         if config.start_from:  # That model is sharp already, and the first part would blur it.
             gentle = {"vae_gan.reconstruction_share": 0.02, "vae_gan.reconstruction_speed": 0.5}
             changes |= {key: value for key, value in gentle.items() if key in config.unasked()}
