@@ -90,7 +90,9 @@ def print_continuity(model: Any, judge: Any) -> None:
     print(
         f"\nThe largest step is a person's, of {STEPS - 1} along the steepest line, as a share of their whole change."
     )
-    print("\n| true value | R2 of the parameters | sd | largest step | the judge's own error |\n|---|---|---|---|---|")
+    print(
+        "\n| true value | R2 of parameters and length | sd | largest step | the judge's own error |\n|---|---|---|---|---|"
+    )
     for (column, (factor, _)), truth in zip(COLUMNS.items(), truths.T, strict=True):
         parameters, values = drawn[factor], readings[factor][column]
         slope = np.linalg.lstsq(parameters - parameters.mean(0), values, rcond=None)[0]
@@ -98,6 +100,8 @@ def print_continuity(model: Any, judge: Any) -> None:
         along = np.stack([judged(judge, model.generate(SEEDS[:24], **{factor: [each]}))[column] for each in line])
         jump = np.median(np.abs(np.diff(along, axis=0)).max(0) / np.ptp(along, axis=0))
         error = np.abs(own[column] - truth).mean()
+        # A factor without axes has its strength in the length of its parameters.
+        parameters = np.column_stack([parameters, np.linalg.norm(parameters, axis=1)])
         print(f"| {column} | {explained(parameters, values):.2f} | {values.std():.2g} | {jump:.2f} | {error:.2g} |")
     print("\n| factor | mean change of a pixel, of 255, for 1 of each parameter |\n|---|---|")
     neutral = model.generate(SEEDS[:24]).astype(float)
