@@ -13,7 +13,7 @@ from ivi_tf.core.parallel import batches
 from ivi_tf.models.compositing import composite
 from ivi_tf.models.editor_design import Design
 from ivi_tf.models.photo_editor import PhotoEditor
-from ivi_tf.networks.layers import fit_images, restore
+from ivi_tf.networks.layers import fit_images, never_alone, restore
 
 # What is asked for counts as already so from the second probability on, and gets the whole edit below the first.
 DOUBTFUL, SURE = 0.5, 0.7
@@ -56,7 +56,9 @@ class Editor(PhotoEditor):
         def change(small: tf.Tensor) -> tuple[tf.Tensor, None]:
             images = self._scaled(small)
             present, wanted = self._labels(self._read(images), changes)
-            edited = tf.clip_by_value(self.generator(images, present, wanted).images, -1, 1)
+            edited = tf.clip_by_value(
+                never_alone(lambda *each: self.generator(*each).images, images, present, wanted), -1, 1
+            )
             differs = tf.reduce_any(present != wanted, 1)[:, None, None, None]
             return tf.where(differs, 127.5 * (edited - images), 0.0), None
 
@@ -72,4 +74,4 @@ class Editor(PhotoEditor):
 
     def _read(self, images: tf.Tensor) -> tf.Tensor:
         resolution = self.design.reader_resolution
-        return tf.sigmoid(self.reader(fit_images(images, resolution, resolution, self.channels)))
+        return tf.sigmoid(never_alone(self.reader, fit_images(images, resolution, resolution, self.channels)))

@@ -16,7 +16,7 @@ from ivi_tf.core.factors import draw_rho
 from ivi_tf.models.controls import Controls
 from ivi_tf.models.slider_editor import Encoding, SliderEditor
 from ivi_tf.networks.architectures import architecture
-from ivi_tf.networks.layers import Network, restore, to_bytes
+from ivi_tf.networks.layers import Network, never_alone, restore, to_bytes
 from ivi_tf.networks.layout import Layout
 from ivi_tf.networks.standalone import KerasDiscriminator, KerasGenerator
 
@@ -55,7 +55,7 @@ class Model(Controls):
         widest = max(size**2 * self.layout.width(size) for size in self.layout.resolutions)
         self.batch = int(np.clip(activations // widest, 1, 256))
         inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
-        self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
+        self._render = tf.function(lambda *both: to_bytes(never_alone(self.synthesise, *both)), inputs, autograph=False)
         self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
 
     def network(self, prefix: str) -> Network:

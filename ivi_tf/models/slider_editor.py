@@ -15,7 +15,7 @@ from ivi_tf.models.attributes import strengths
 from ivi_tf.models.compositing import composite
 from ivi_tf.models.controls import Controls
 from ivi_tf.models.photo_editor import PhotoEditor
-from ivi_tf.networks.layers import Network
+from ivi_tf.networks.layers import Network, never_alone
 from ivi_tf.networks.standalone import KerasGenerator
 
 MOST_TURN = 2.2  # Standard deviations of pose: on CelebA, about 30 degrees.
@@ -38,7 +38,9 @@ class SliderEditor(PhotoEditor):
         self.controls, self.encoder, self.generator, self._fingerprint = controls, encoder, generator, fingerprint
         self.layout = layout = generator.layout
         super().__init__(layout, framing, layout.rho_size * (1 + layout.rho_size))
-        self._encode = tf.function(lambda x: encoder.encode(self.squares(x)), autograph=False, reduce_retracing=True)
+        self._encode = tf.function(
+            lambda x: never_alone(encoder.encode, self.squares(x)), autograph=False, reduce_retracing=True
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -85,7 +87,7 @@ class SliderEditor(PhotoEditor):
         moves = np.repeat(np.array(self.layout.axes) > 0, [factor.size for factor in self.layout.factors])
 
         def change(small: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            latents, rho = self.encoder.encode(self._scaled(small))
+            latents, rho = never_alone(self.encoder.encode, self._scaled(small))
             step = self._step(rho, changes)
             path = [step, *(step * np.float32(moves * share) for share in np.linspace(1, 0, STEPS + 1))]
             drawn = self.generator.compute(

@@ -56,6 +56,14 @@ def fit_images(images: tf.Tensor, height: int, width: int, channels: int) -> tf.
     return images if images.shape[1:3] == (height, width) else tf.image.resize(images, (height, width))
 
 
+def never_alone(function: Callable[..., Any], *batch: tf.Tensor) -> Any:
+    """Call a function of batches, with a lone row doubled. On a CPU without AVX-512, oneDNN takes a hundred times as
+    long to convolve one picture as two."""
+    count = tf.shape(batch[0])[0]
+    rows = tf.minimum(tf.range(tf.maximum(count, tf.minimum(2 * count, 2))), count - 1)
+    return tf.nest.map_structure(lambda each: each[:count], function(*(tf.gather(each, rows) for each in batch)))
+
+
 def leaky_relu(x: tf.Tensor) -> tf.Tensor:
     return tf.nn.leaky_relu(x, 0.2)
 

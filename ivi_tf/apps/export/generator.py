@@ -1,6 +1,7 @@
 """A generator's signatures."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +12,7 @@ from ivi_tf.core.factors import split
 from ivi_tf.images import png
 from ivi_tf.models.framing import usual_square
 from ivi_tf.models.gan import Model
-from ivi_tf.networks.layers import to_bytes
+from ivi_tf.networks.layers import never_alone, to_bytes
 
 
 def _images(model: Model, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
@@ -27,7 +28,7 @@ def _images_in_batches(model: Model, latents: tf.Tensor, rho: tf.Tensor) -> tf.T
 
     def add_batch(turn: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
         part = slice(starts[turn], starts[turn] + model.batch)
-        return turn + 1, done.write(turn, _images(model, latents[part], rho[part]))
+        return turn + 1, done.write(turn, never_alone(partial(_images, model), latents[part], rho[part]))
 
     empty = tf.TensorArray(tf.uint8, tf.size(starts), element_shape=shape, infer_shape=False)
     done = tf.while_loop(lambda turn, _: turn < tf.size(starts), add_batch, (0, empty), parallel_iterations=1)[1]
@@ -50,7 +51,7 @@ def _for_photographs(model: Model, factors: Mapping[str, Input]) -> dict[str, Si
     photographs = {"photographs": Input(editor.inputs(model.channels)[0], np.full(shape, 128, np.uint8))}
 
     def encode(inputs: Tensors) -> Tensors:
-        latents, rho = editor.encoder.encode(editor.squares(inputs["photographs"]))
+        latents, rho = never_alone(editor.encoder.encode, editor.squares(inputs["photographs"]))
         return {"latents": latents, **dict(zip(factors, split(rho, sizes), strict=True))}
 
     def edit(inputs: Tensors) -> Tensors:
