@@ -90,9 +90,7 @@ def print_continuity(model: Any, judge: Any) -> None:
     print(
         f"\nThe largest step is a person's, of {STEPS - 1} along the steepest line, as a share of their whole change."
     )
-    print(
-        "\n| true value | R2, with the length | sd | largest step | the judge errs by |\n|---|---|---|---|---|"
-    )
+    print("\n| true value | R2, with the length | sd | largest step | the judge errs by |\n|---|---|---|---|---|")
     for (column, (factor, _)), truth in zip(COLUMNS.items(), truths.T, strict=True):
         parameters, values = drawn[factor], readings[factor][column]
         slope = np.linalg.lstsq(parameters - parameters.mean(0), values, rcond=None)[0]
