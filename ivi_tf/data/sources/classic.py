@@ -81,7 +81,7 @@ def _convert_pickles(out: Path, source: Path, names: Sequence[str], keys: tuple[
         content = safe_pickle.load(path)
         try:
             classes.append(np.asarray(content[keys[1]], np.int64).ravel())
-            planes = np.asarray(content[keys[0]]).astype(np.uint8, sampler="safe")
+            planes = np.asarray(content[keys[0]]).astype(np.uint8, casting="safe")
             images.append(planes.reshape(len(classes[-1]), 3, 32, 32).transpose(0, 2, 3, 1))
         except (LookupError, TypeError, ValueError) as error:
             raise UserError(f"{path} does not hold 32 px images and classes ({error!r}). Download it again.") from error
