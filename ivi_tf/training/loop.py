@@ -178,7 +178,8 @@ class Loop:
 
     def _report(self, moment: Moment) -> None:
         progress, start, total = self.progress, self.stage_start, self.schedule.total_kimg
-        if progress.images > start.images:
+        if progress.images > start.images or self.is_over():
+            start = start if progress.images > start.images else self.first  # The last stage had just one step.
             rate = (progress.images - start.images) / max(progress.seconds - start.seconds, 1e-9)
             left = self._seconds_left(rate * moment.stage.resolution / self.task.resolution)
             self.reporter.show(progress, moment, min(1.0, self._kimg() / total), rate, max(left, 0.0))
