@@ -7,6 +7,7 @@ With no GPU, it compares XLA on the CPU. The exit status is 1 if they disagree.
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,10 @@ def flat_gradients(preset: str, data: str, device: str, precision: str, xla: boo
     with tf.device(device):
         task, moment, batch = last_stage(preset, data, {"precision": precision, "schedule.batch": 8})
         controls = {name: tf.constant(value, tf.float32) for name, value in task.controls(moment).items()}
-        compute = tf.function(gradients, jit_compile=xla, autograph=False)
-        found = [each for phase in task.phases(moment.stage) for each in compute(phase, batch, controls)[0]]
+        steps = [partial(gradients, phase) for phase in task.phases(moment.stage)]
+        found = [
+            each for step in steps for each in tf.function(step, jit_compile=xla, autograph=False)(batch, controls)[0]
+        ]
     return [np.concatenate([np.ravel(each[name]) for name in sorted(each)]).astype(float) for each in found]
 
 
