@@ -13,7 +13,8 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from ivi_tf.networks.dlib_face import Box, dlib_chips, load_dlib
+from ivi_tf.networks.dlib_face import dlib_chips, load_dlib
+from ivi_tf.networks.face_crops import Box
 
 # Where dlib's own alignment puts its chip in the median funnelled image.
 FUNNELLED_BOX = Box(left=0.267, top=0.311, side=0.479)

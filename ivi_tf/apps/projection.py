@@ -104,7 +104,8 @@ def _identity_network(model: Model) -> Embedder | None:
     if not (run := run_of(model.folder)):
         logging.getLogger(__name__).info(f"{model.folder} is not in a run, so only pixels are matched, not identity.")
         return None
-    return None if (network := run.identity_network()) == "none" else Embedder(network, framing=model.framing)
+    network = run.identity_network()
+    return None if network == "none" else Embedder(network, framing=model.framing, for_loss=True)
 
 
 def write_projection(

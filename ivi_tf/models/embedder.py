@@ -14,7 +14,9 @@ from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.parallel import batches
 from ivi_tf.models.recogniser import Recogniser
-from ivi_tf.networks.layers import fit_images, from_bytes
+from ivi_tf.networks.face_crops import ARCFACE_BOXES, crop
+from ivi_tf.networks.layers import fit_images, from_bytes, never_alone
+from ivi_tf.networks.onnx_face import OnnxFace
 
 Embed = Callable[[tf.Tensor], tf.Tensor]
 
@@ -32,14 +34,14 @@ def fingerprint(weights: Iterable[ArrayLike]) -> str:
 
 
 class Embedder:
-    """`source`: "dlib", dlib's .dat file, a run of the recogniser preset, a .keras file, or a SavedModel.
+    """`source`: "dlib", dlib's .dat file, a run of the recogniser preset, a .keras or .onnx file, or a SavedModel.
 
-    The last two take float32 [N, H, W, C] in [-1, 1], of a fixed size, and return [N, features].
-    `framing` is the data set's, and tells dlib where to find the face.
+    `framing` is the data set's, and tells dlib and networks of ArcFace's size where to find the face.
+    `for_loss`: it must give gradients.
     `fingerprint` is the same for every copy of the network.
     """
 
-    def __init__(self, source: str, policy: str = "float32", framing: str = "") -> None:
+    def __init__(self, source: str, policy: str = "float32", framing: str = "", for_loss: bool = False) -> None:
         path = Path(source)
         self._traced: dict[tuple[int, ...], Embed] = {}
         if source == "dlib" or path.suffix == ".dat":
@@ -53,17 +55,19 @@ class Embedder:
             self._embed, weights = Recogniser(path, policy), storage.read(path).arrays.values()
         elif path.suffix == ".keras" and path.is_file():
             self._embed, weights = _load_keras(path)
+        elif path.suffix.lower() == ".onnx" and path.is_file():
+            self._embed, weights = _load_onnx(path, framing, for_loss)
         elif (path / "saved_model.pb").exists():
             self._embed, weights = _load_saved_model(path)
         else:
             raise UserError(
-                f"{source} is not an identity network. Give dlib, a .keras file, a SavedModel's folder, "
+                f"{source} is not an identity network. Give dlib, a .keras or .onnx file, a SavedModel's folder, "
                 "or a run of the recogniser preset."
             )
         self.fingerprint = fingerprint(weights)
 
     def __call__(self, images: tf.Tensor) -> tf.Tensor:
-        """Images of any size in [-1, 1] -> float32 [N, features] of unit length. Differentiable."""
+        """Images of any size in [-1, 1] -> float32 [N, features] of unit length."""
         return tf.math.l2_normalize(tf.cast(self._embed(images), tf.float32), 1)
 
     def embed(self, images: np.ndarray) -> np.ndarray:
@@ -71,7 +75,7 @@ class Embedder:
         shape = images.shape[1:]
         if shape not in self._traced:
             signature = [tf.TensorSpec([None, *shape], tf.uint8)]
-            self._traced[shape] = tf.function(lambda part: self(from_bytes(part)), signature, autograph=False)
+            self._traced[shape] = tf.function(lambda x: never_alone(self, from_bytes(x)), signature, autograph=False)
         return np.concatenate([self._traced[shape](part) for part in batches(images, 64)])
 
 
@@ -82,6 +86,22 @@ def _fitted(path: Path, network: Embed, inputs: list, outputs: list) -> Embed:
             f"{path} must map one [N, H, W, C] input of a fixed size to one [N, features] output: {shapes}."
         )
     return lambda images: network(fit_images(images, *shapes[0][1:]))
+
+
+def _load_onnx(path: Path, framing: str, for_loss: bool) -> tuple[Embed, list[np.ndarray]]:
+    network = OnnxFace(path)
+    if for_loss and network.obstacle:
+        raise UserError(
+            f"{path} can judge and screen, but cannot give the gradients that a loss needs, since {network.obstacle}. "
+            "Train with another identity.network, such as dlib, and give this one to --identity_judge or --network."
+        )
+    run, box = network.differentiable if for_loss else network.run, ARCFACE_BOXES.get(framing)
+
+    def embed(images: tf.Tensor) -> tf.Tensor:
+        images = crop(images, box, 112) if box and network.shape[:2] == (112, 112) else tf.cast(images, tf.float32)
+        return run(fit_images(images, *network.shape))
+
+    return embed, list(network.weights.values())
 
 
 def _load_keras(path: Path) -> tuple[Embed, list[np.ndarray]]:

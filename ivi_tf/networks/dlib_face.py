@@ -1,16 +1,15 @@
 """Davis King's public-domain face recognition network from dlib, as a differentiable Keras model."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 from keras import ops
-from PIL import Image
 
 from ivi_tf.core.downloads import Download, fetch
 from ivi_tf.networks.dlib_file import Convolution, read_dlib_weights
+from ivi_tf.networks.face_crops import Box, crop
+from ivi_tf.networks.layers import fit_channels
 
 DLIB_WEIGHTS = Download(
     "dlib_face_recognition_resnet_model_v1.dat",
@@ -19,14 +18,6 @@ DLIB_WEIGHTS = Download(
 )
 CHIP_SIDE = 150
 MEAN_COLOUR = (122.782, 117.001, 104.298)
-
-
-class Box(NamedTuple):
-    """A square part of an image, in fractions of its side."""
-
-    left: float
-    top: float
-    side: float
 
 
 # Where dlib's own alignment puts its chip in the median CelebA image, within the 128 px crop centred on (89, 121).
@@ -84,16 +75,4 @@ def _add_padded(a: keras.KerasTensor, b: keras.KerasTensor) -> keras.KerasTensor
 
 def dlib_chips(images: tf.Tensor, box: Box = CELEBA_BOX) -> tf.Tensor:
     """Crop and resize aligned faces [N, H, W, 1 or 3] in [-1, 1] to float32 [N, 150, 150, 3], differentiably."""
-    images = tf.cast(images, tf.float32)
-    _, height, width, channels = images.shape
-    # Two matrix products, since XLA compiles neither crop_and_resize nor an antialiased resize.
-    images = tf.einsum("nhwc,xw->nhxc", images, _resampling(width, box.left, box.side))
-    chips = tf.einsum("nhxc,yh->nyxc", images, _resampling(height, box.top, box.side))
-    return tf.tile(chips, [1, 1, 1, 3]) if channels == 1 else chips
-
-
-def _resampling(size: int, start: float, length: float) -> np.ndarray:
-    """The [150, size] matrix that resamples part of an axis: bilinear, and antialiased when it shrinks."""
-    identity = Image.fromarray(np.eye(size, dtype=np.float32))
-    part = (0, start * size, size, (start + length) * size)
-    return np.asarray(identity.resize((size, CHIP_SIDE), Image.Resampling.BILINEAR, part))
+    return fit_channels(crop(images, box, CHIP_SIDE), 3)

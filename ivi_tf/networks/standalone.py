@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ivi_tf.core.errors import UserError
 from ivi_tf.networks.architectures import architecture
-from ivi_tf.networks.layers import Network, enlarge, pool
+from ivi_tf.networks.layers import Network, enlarge, never_alone, pool
 from ivi_tf.networks.layout import Layout
 
 
@@ -92,6 +92,10 @@ class KerasGenerator(_Standalone):
         return {"latents": (self.layout.latent_size,), "rho": (self.layout.rho_size,)}
 
     def compute(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+        return never_alone(self.compute_plainly, latents, rho)
+
+    def compute_plainly(self, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
+        """For runtimes other than TensorFlow's."""
         if not self.lod:
             return self.run(latents, rho)
         resolution, fade = self.layout.active(self.lod)

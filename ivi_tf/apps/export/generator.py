@@ -1,7 +1,6 @@
 """A generator's signatures."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -15,8 +14,7 @@ from ivi_tf.models.gan import Model
 from ivi_tf.networks.layers import never_alone, to_bytes
 
 
-def _images(model: Model, latents: tf.Tensor, rho: tf.Tensor) -> tf.Tensor:
-    images = model.synthesise(latents, rho)
+def _pictures(images: tf.Tensor) -> tf.Tensor:
     with requiring({"The inputs are so large that the picture overflowed": is_finite(tf.reduce_sum(images))}):
         return to_bytes(images)
 
@@ -28,7 +26,7 @@ def _images_in_batches(model: Model, latents: tf.Tensor, rho: tf.Tensor) -> tf.T
 
     def add_batch(turn: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
         part = slice(starts[turn], starts[turn] + model.batch)
-        return turn + 1, done.write(turn, never_alone(partial(_images, model), latents[part], rho[part]))
+        return turn + 1, done.write(turn, _pictures(model.synthesise(latents[part], rho[part])))
 
     empty = tf.TensorArray(tf.uint8, tf.size(starts), element_shape=shape, infer_shape=False)
     done = tf.while_loop(lambda turn, _: turn < tf.size(starts), add_batch, (0, empty), parallel_iterations=1)[1]
@@ -83,7 +81,9 @@ def signatures(model: Model, hidden: Mapping[str, str], portable: bool) -> dict[
     def arrays(inputs: Tensors) -> Tensors:
         z = inputs["latents"] if "latents" in inputs else model.seeded_latents(inputs["seeds"])
         rho = tf.concat([inputs[name] for name in shown.values()], 1) if shown else z[:, :0]
-        return {"images": (_images if portable else _images_in_batches)(model, z, rho)}
+        if portable:
+            return {"images": _pictures(model.generator.compute_plainly(z, rho))}
+        return {"images": _images_in_batches(model, z, rho)}
 
     def files(inputs: Tensors) -> Tensors:
         return png_files(arrays(inputs)["images"], png.compression(model.resolution), png.marks())

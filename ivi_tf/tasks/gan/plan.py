@@ -114,7 +114,7 @@ class GanPlan(Plan[GanConfig]):
         if identity.network == "train":
             require_people(self.dataset)
         elif identity.network not in ("none", "dlib"):  # dlib's is downloaded, which a dry run must not do.
-            Embedder(identity.network)
+            Embedder(identity.network, for_loss=True)
 
     def add_generator_loss(self, function: Callable[..., Any]) -> None:
         self.custom_loss = CustomLoss(function, self.layout)
@@ -155,7 +155,7 @@ class GanPlan(Plan[GanConfig]):
         network, embedder, targets = self.config.identity.network, None, None
         if network != "none":
             source = str(folder / IDENTITY) if network == "train" else network
-            embedder = Embedder(source, policy, self.dataset.annotations.framing)
+            embedder = Embedder(source, policy, self.dataset.annotations.framing, for_loss=True)
         if self.uses_pseudo_labels:
             targets = pseudo_labels.PseudoLabels(folder / PSEUDO_LABELS, self.factors, len(self.dataset))
         task = self.task_class(
