@@ -18,7 +18,7 @@ def _shard(text: str) -> tuple[int, int]:
 def add_commands(commands: _SubParsersAction) -> None:
     parser = commands.add_parser("identities", help="write a data set of synthetic people")
     values.add_model(parser)
-    parser.add_argument("--count", type=values.count, required=True, metavar="N", help="people")
+    parser.add_argument("--count", type=values.count, default=0, metavar="N", help="people")
     parser.add_argument("--per_identity", type=values.count, required=True, metavar="K", help="pictures of each")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="an unfinished one is resumed")
     parser.add_argument(
@@ -38,6 +38,8 @@ def add_commands(commands: _SubParsersAction) -> None:
     parser.add_argument("--too_close", type=float, metavar="COSINE", help="default: read off the real pictures")
     parser.add_argument("--arcface", action="store_true", help="write ArcFace's 112 px crop, and five landmarks")
     parser.add_argument("--pairs", type=values.count, default=0, metavar="N", help="list verification pairs too")
+    parser.add_argument("--same_scene", action="store_true", help="keep each person's hair style and background")
+    parser.add_argument("--copies_of", default="", metavar="DATA", help="turn and relight this data set's own people")
     parser.set_defaults(run=_identities)
 
     parser = commands.add_parser("project", help="find the latent and parameters of a photograph")

@@ -16,7 +16,7 @@ from ivi_tf.core.factors import draw_rho
 from ivi_tf.models.controls import Controls
 from ivi_tf.models.slider_editor import Encoding, SliderEditor
 from ivi_tf.networks.architectures import architecture
-from ivi_tf.networks.layers import Network, never_alone, restore, to_bytes
+from ivi_tf.networks.layers import Network, restore, to_bytes
 from ivi_tf.networks.layout import Layout
 from ivi_tf.networks.standalone import KerasDiscriminator, KerasGenerator
 
@@ -55,7 +55,7 @@ class Model(Controls):
         widest = max(size**2 * self.layout.width(size) for size in self.layout.resolutions)
         self.batch = int(np.clip(activations // widest, 1, 256))
         inputs = [tf.TensorSpec([None, size]) for size in (self.layout.latent_size, self.layout.rho_size)]
-        self._render = tf.function(lambda *both: to_bytes(never_alone(self.synthesise, *both)), inputs, autograph=False)
+        self._render = tf.function(lambda *both: to_bytes(self.synthesise(*both)), inputs, autograph=False)
         self._latents = tf.function(self.seeded_latents, [tf.TensorSpec([None], tf.int64)], autograph=False)
 
     def network(self, prefix: str) -> Network:
@@ -114,6 +114,22 @@ class Model(Controls):
         except (TypeError, OverflowError) as error:
             raise UserError(f"Seeds must be a list of whole numbers, such as range(8): {error}.") from error
         return truncate(self._latents(numbers).numpy(), truncation)
+
+    @property
+    def has_scenes(self) -> bool:
+        return "scene_axes" in self._arrays
+
+    def in_scenes(self, latents: np.ndarray, scenes: Iterable[int], truncation: float = 1.0) -> np.ndarray:
+        """The people of these latents, [N, Z] or one [Z], in the scenes of these seeds: [N, Z]."""
+        if not self.has_scenes:
+            raise UserError(
+                f"{self.folder} cannot tell a person from the scene. Train with --config ivi_fast on a data set that "
+                "has identities, with two or more pictures each of 100 people or more."
+            )
+        axes, others = self._arrays["scene_axes"].astype(np.float32), self.latents(scenes, truncation)
+        if np.shape(latents) not in (others.shape, others.shape[1:], (1, others.shape[1])):
+            raise UserError(f"The latents have the shape {np.shape(latents)}, and should have {others.shape}.")
+        return latents + (others - latents) @ axes @ axes.T
 
     def draw_rho(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """[count, P]: parameters as training draws them, with labels at their frequencies in the data."""

@@ -8,6 +8,7 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ivi_tf.apps.identities import arcface
 from ivi_tf.apps.identities.screening import Screen, nearest
 from ivi_tf.apps.identities.variation import Values, Variation
 from ivi_tf.core.parallel import batches
+from ivi_tf.images import png
 from ivi_tf.models.gan import Model
 
 PEOPLE_AT_ONCE, SPARES_AT_ONCE, FEWEST_CANDIDATES = 256, 32, 16
@@ -32,21 +34,40 @@ class Person:
     embedding: np.ndarray | None
 
 
+class Drawn(NamedTuple):
+    """Some pictures of one person, a row each."""
+
+    images: np.ndarray
+    rows: np.ndarray  # `Sampler.columns`.
+    origins: np.ndarray  # `Sampler.origin_columns`, which are whole numbers.
+
+
 @dataclass
 class Pictures:
     images: dict[int, np.ndarray] = field(default_factory=dict)  # By place. Fewer than asked: too few were good.
-    rows: dict[int, np.ndarray] = field(default_factory=dict)  # `Variation.columns`, and a crop's landmarks.
+    rows: dict[int, np.ndarray] = field(default_factory=dict)  # `Sampler.columns`, and a crop's landmarks.
+    origins: dict[int, list[int]] = field(default_factory=dict)
     rejected: int = 0
     weakened: int = 0  # Those that passed only with their strengths drawn again.
 
 
 class Sampler:
-    """With no screen, everyone is kept. `crop`: pictures are cut as ArcFace takes them, which needs a face."""
+    """With no screen, everyone is kept. `crop`: pictures are cut as ArcFace takes them, which needs a face.
+    `scenes`: each picture has a scene of its own."""
+
+    mark = png.SYNTHETIC
 
     def __init__(
-        self, model: Model, variation: Variation, screen: Screen | None, truncation: float = 1.0, crop: bool = False
+        self,
+        model: Model,
+        variation: Variation,
+        screen: Screen | None,
+        truncation: float = 1.0,
+        crop: bool = False,
+        scenes: bool = False,
     ) -> None:
         self.model, self.variation, self.screen, self.truncation, self.crop = model, variation, screen, truncation, crop
+        self.scenes, self.columns, self.origin_columns = scenes, variation.columns, ["seed", "scene"][: 1 + scenes]
         self.rejected_people: Counter[str] = Counter()
 
     def people(self, first_seed: int, count: int) -> Iterator[Person]:
@@ -91,19 +112,36 @@ class Sampler:
             values = {name: rows[missing] for name, rows in planned.items()}
             if turn:
                 values = self.variation.redrawn(values, len(missing), rng, turn < FAITHFUL_ROUNDS)
-            rows = self.variation.table(values, len(missing))
-            drawn = self.model.render(np.tile(person.latent, (len(rows), 1)), rows[:, : self.model.layout.rho_size])
+            drawn, rows, origins = self.draw(person, missing, values, rng)
             good = np.ones(len(rows), bool)
             if self.screen:
                 embeddings = self.screen.embed(drawn)
                 good = embeddings @ person.embedding >= self.screen.same_person
                 good &= ~self.screen.is_like_a_real_person(embeddings)
-            for place, image, row in zip(missing[good].tolist(), drawn[good], rows[good], strict=True):
-                if result := arcface.crop(image) if self.crop else (image, row[:0]):
-                    made.images[place], made.rows[place] = result[0], np.concatenate([row, result[1]])
+            for row, place in zip(np.flatnonzero(good), missing[good].tolist(), strict=True):
+                if result := self.finish(drawn[row]):
+                    made.images[place], made.rows[place] = result[0], np.concatenate([rows[row], result[1]])
+                    made.origins[place] = origins[row].tolist()
                     made.weakened += turn >= FAITHFUL_ROUNDS
             missing = np.setdiff1d(missing, list(made.images))
             made.rejected += len(missing)
             if not len(missing):
                 break
         return made
+
+    def draw(self, person: Person, places: np.ndarray, values: Values, rng: np.random.Generator) -> Drawn:
+        """One try at the person's pictures in these places."""
+        rows = self.variation.table(values, len(places))
+        latents, origins = np.tile(person.latent, (len(rows), 1)), np.full((len(rows), 1), person.seed)
+        if self.scenes:
+            origins = np.column_stack([origins, rng.integers(2**40, size=len(rows))])
+            latents = self.model.in_scenes(latents, origins[:, 1], self.truncation)
+        return Drawn(self.model.render(latents, rows[:, : self.model.layout.rho_size]), rows, origins)
+
+    def finish(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """The picture as it is written, and any landmarks. None: it has no face to crop."""
+        return arcface.crop(image) if self.crop else (image, np.zeros(0, np.float32))
+
+    def originals(self, person: Person) -> list[np.ndarray]:
+        """Real pictures that go beside the person's."""
+        return []

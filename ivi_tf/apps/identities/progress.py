@@ -15,6 +15,7 @@ from ivi_tf.apps.identities.request import Request
 from ivi_tf.apps.identities.screening import Screen
 from ivi_tf.core.errors import UserError
 from ivi_tf.core.files import check_own_folder, read_description, write_json
+from ivi_tf.data.dataset import Dataset
 from ivi_tf.models.gan import Model
 
 FORMAT = 2  # Format 1 drew attributes in another way, so its unfinished sets cannot be continued.
@@ -33,6 +34,7 @@ def describe_work(model: Model, request: Request, screen: Screen | None = None) 
     units = hashlib.sha256(json.dumps([scales, ranges, sliders]).encode()).hexdigest()[:16]
     work = {"format": FORMAT, "model": model.fingerprint, "calibration": units, **dataclasses.asdict(request)}
     del work["network"], work["data"]
+    work["copies_of"] = request.copies_of and Dataset(request.copies_of).fingerprint
     return work | (screen.fingerprints if screen else {})
 
 

@@ -1,11 +1,14 @@
 """What a set of synthetic people is asked to be, and the checks of that before any work."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ivi_tf.apps.identities.copies import Copier, training_people
 from ivi_tf.apps.identities.pairs import check_pairs
+from ivi_tf.apps.identities.people import Sampler
 from ivi_tf.apps.identities.screening import Screen
+from ivi_tf.apps.identities.variation import Variation
 from ivi_tf.core import limits
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
@@ -19,7 +22,7 @@ MOST_PEOPLE, MOST_PER_PERSON, MOST_SHARDS = 10_000_000, 10_000, 10_000
 
 @dataclass(frozen=True)
 class Request:
-    count: int
+    count: int  # With `copies_of`, 0 is everyone.
     per_identity: int
     vary: Mapping[str, str] = field(default_factory=dict)  # As for `Variation`.
     first_seed: int = 0
@@ -31,6 +34,18 @@ class Request:
     too_close: float | None = None  # The cosine above which two faces are one person. None: read off the reals.
     arcface: bool = False  # Write ArcFace's crop.
     pairs: int = 0  # Verification pairs to list.
+    same_scene: bool = False  # A person keeps one scene, even where the model could redraw it.
+    copies_of: str = ""  # A data set whose own people are turned and relit, in place of synthetic ones.
+
+    def counted(self) -> Request:
+        """With the number of people filled in."""
+        if not self.copies_of:
+            if not self.count:
+                raise UserError("Say how many people to write, with --count.")
+            return self
+        people = len(training_people(Dataset(self.copies_of)))
+        limits.check("--count", self.count, people, f"{self.copies_of} has no more people to train on.", least=0)
+        return replace(self, count=self.count or people)
 
     def check(self, model: Model, shard: int) -> None:
         limits.check("--count", self.count, MOST_PEOPLE)
@@ -44,8 +59,19 @@ class Request:
         model.latents([self.first_seed], self.truncation)  # Refuses a bad truncation.
         if self.keep_all and (self.network or self.data or self.too_close is not None):
             raise UserError("--keep_all turns screening off, and --network, --data and --too_close set it. Choose one.")
+        if self.copies_of and (self.network or self.data or self.too_close is not None or self.truncation != 1):
+            raise UserError(
+                "--copies_of edits real people, so --network, --data, --too_close and --truncation do not apply. "
+                "Leave them out."
+            )
         if self.arcface:
             check_finder()
+
+    def sampler(self, model: Model, variation: Variation) -> Sampler:
+        if self.copies_of:
+            return Copier(model, variation, Dataset(self.copies_of), self.arcface)
+        scenes = model.has_scenes and not self.same_scene
+        return Sampler(model, variation, self.screen(model), self.truncation, self.arcface, scenes)
 
     def screen(self, model: Model) -> Screen | None:
         """None only if screening was turned off."""

@@ -35,7 +35,7 @@ class Variation:
         for name in asked:
             model.meaning(name, 0)  # Refuses an unknown name.
         self.lasting = [name for name, factor in self.factors.items() if _lasts(factor, model)]
-        moved = [model.factor_of(name) for name in asked]
+        self.moved = moved = [model.factor_of(name) for name in asked]
         asked = {
             name: "person" if name in self.lasting else "data" for name in self.factors if name not in moved
         } | asked

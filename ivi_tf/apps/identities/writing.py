@@ -25,13 +25,14 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
 
     Every shard works through the same list of distinct people, and takes every `shards`-th of them.
     """
+    request = request.counted()
     request.check(model, shard)
     variation, quota = Variation(model, request.vary), len(range(shard - 1, request.count, request.shards))
     check_same_work(out, describe_work(model, request))
     if not (own := out / STATE / f"shard{shard}").exists():
         resolution = arcface.RESOLUTION if request.arcface else model.resolution
         check_space(out, quota * request.per_identity * max(4096, resolution**2 * model.channels // 2))
-    sampler = Sampler(model, variation, request.screen(model), request.truncation, request.arcface)
+    sampler = request.sampler(model, variation)
     own.mkdir(parents=True, exist_ok=True)
     with claim(out / STATE, wait=60, shown=out):
         record_work(out, describe_work(model, request, sampler.screen))
@@ -39,11 +40,14 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
         name = "manifest.csv" if request.shards == 1 else f"manifest-{shard}-of-{request.shards}.csv"
         manifest = Manifest(out / name, own / "tally.json")
         if not manifest.tally.manifest_bytes:
-            manifest.add([["file", "identity", "seed", *variation.columns, *arcface.COLUMNS * request.arcface]])
+            columns = [*sampler.origin_columns, *sampler.columns, *arcface.COLUMNS * request.arcface]
+            manifest.add([["file", "identity", *columns]])
             manifest.save()
         if manifest.tally.people < quota:
             _write_shard(sampler, request, shard, quota, manifest)
         report = _report(sampler, request, manifest.tally, out)
+        if manifest.tally.people < quota and request.copies_of:
+            raise UserError(f"No face was found in some people's pictures. {report}\nLeave out --arcface.")
         if manifest.tally.people < quota:
             raise UserError(
                 f"The model cannot supply {quota:,} distinct people who keep their looks. {report}\n"
@@ -94,8 +98,10 @@ def _write_person(sampler: Sampler, request: Request, person: Person, number: in
         return False
     for place in range(request.per_identity):
         name = _file(number, place)
-        png.save(made.images[place], manifest.path.parent / name)
-        manifest.add([[name, name.partition("/")[0], person.seed, *made.rows[place] + 0]])
+        png.save(made.images[place], manifest.path.parent / name, source=sampler.mark)
+        manifest.add([[name, name.partition("/")[0], *made.origins[place], *made.rows[place] + 0]])
+    for place, image in enumerate(sampler.originals(person)):
+        png.save(image, manifest.path.parent / _file(number, place).replace("/", "/real"), source="")
     tally.people += 1
     tally.weakened_pictures += made.weakened
     return True
@@ -117,8 +123,12 @@ def _report(sampler: Sampler, request: Request, tally: Tally, out: Path) -> str:
             f"Replaced people: {people.get(LIKE_REAL, 0):,} too close to a real one, {people.get(LIKE_EARLIER, 0):,} "
             f"to an earlier one, and {tally.people_without_enough_pictures:,} with too few good pictures.",
         ]
+    elif request.copies_of:
+        lines.append(f"They are real people of {request.copies_of}, and each folder has their own pictures too.")
     else:
         lines.append("No one was checked against real people, or for being distinct.")
+    if not (sampler.scenes or request.copies_of):
+        lines.append("Each person keeps one hair style and background, which a recogniser may learn instead.")
     if reasons:
         lines.append(
             f"Replaced pictures: {tally.rejected_pictures:,} ({', or '.join(reasons)}). All kept their labels, and "

@@ -100,7 +100,11 @@ class BaseGanTask(Task):
         networks = self.stored_networks()
         arrays = {key: array for prefix, network in networks.items() for key, array in network.arrays(prefix).items()}
         arrays["label_rows"] = self.draw_labels(np.unique(self.records), 1024, np.random.default_rng(0))
-        save_gan(folder, self.layout, moment.lod, arrays, self.provenance())
+        save_gan(folder, self.layout, moment.lod, arrays | self.further_arrays(), self.provenance())
+
+    def further_arrays(self) -> dict[str, np.ndarray]:
+        """What else a snapshot holds."""
+        return {}
 
     def preview(self, snapshot: Path, folder: Path) -> None:
         model = Model(snapshot)

@@ -16,6 +16,7 @@ from ivi_tf.tasks.gan.base import BaseGanTask
 from ivi_tf.tasks.gan.settings import GanConfig
 from ivi_tf.tasks.gan.vae_gan.objective import Objective
 from ivi_tf.tasks.gan.vae_gan.pseudo_labels import RealCoordinates
+from ivi_tf.tasks.gan.vae_gan.scenes import find_scene
 from ivi_tf.tasks.gan.vae_gan.transfer import transfer
 from ivi_tf.tasks.gan.vae_gan.whitening import Whitening
 from ivi_tf.training.augment import Augmenter
@@ -62,6 +63,11 @@ class VaeGanTask(BaseGanTask):
 
     def stored_networks(self) -> Mapping[str, Network]:
         return {"G": self.ema, "E": self.encoder, "D": self.discriminator}
+
+    def further_arrays(self) -> dict[str, np.ndarray]:
+        encode = tf.function(lambda images: self.encoder.encode(from_bytes(images))[0], autograph=False)
+        axes = find_scene(self.dataset, self.resolution, encode)
+        return {} if axes is None else {"scene_axes": axes}
 
     def copy_weights(self, model: Path) -> None:
         transfer(model, self.layout, {**self.stored_networks(), "G": self.generator})
