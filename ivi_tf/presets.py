@@ -135,7 +135,7 @@ _add(
         "smoothing": 0.98,
     },
     data={"factors": "all", "mirror": True, "augment": "auto", "boost_rare": 0.2},
-    identity={"loss": "contrastive", "weight": 1.6, "from_resolution": 32},
+    identity={"weight": 2.5, "from_resolution": 32},
 )
 _add(
     "demo",
@@ -167,7 +167,7 @@ _add(
     editing={"stages": 2, "weighting": "on"},
 )
 _add(
-    "init_fast",
+    "init_progressive",
     "init",
     networks={"fmap_base": 0, "fmap_max": 0, "conditioning": "projection"},
     schedule={
@@ -179,6 +179,14 @@ _add(
     data={"augment": "auto"},
     editing={"networks": "quick", "stages": 1, "weighting": "off"},
 )
+_add(
+    "init_fast",
+    "init_progressive",
+    networks={"fmap_base": 384, "fmap_max": 128, "pretrained": True},
+    loss={"penalty": "none"},
+    schedule={"batch": 16, "learning_rate": 0.004, "smoothing": 0.98},
+    editing={"networks": "projected", "attribute_weight": 0.24, "change_weight": 2.8},
+)
 
 
 # Settings that only progressive networks and their recipe have.
@@ -188,24 +196,35 @@ _PROGRESSIVE -= {f"networks.{name}" for name in ("resolution", "latent_size", "f
 _PROGRESSIVE -= {"loss.readout_weight", "networks.pretrained", "networks.architecture"}
 
 
+def _has_progressive_networks(model: str) -> bool:
+    with suppress(UserError):  # A run that is resumed no longer needs that model.
+        stored = storage.read(model).description
+        if stored["kind"] == "editor":
+            return stored["design"]["networks"] == "quick"
+        return stored["kind"] == "gan" and stored["layout"]["networks"]["architecture"] == "progressive"
+    return False
+
+
 def _needs_progressive(preset: Settings, changes: Mapping[str, Any]) -> str:
-    """Why these changes to a preset of the VAE-GAN recipe need the other one. Empty if they do not."""
+    """Why these changes to a preset with a projected discriminator need progressive networks. Empty if they do not."""
     asked, own = flatten(override(preset, changes)), flatten(preset)
-    if keys := [key for key in changes if key in _PROGRESSIVE and asked[key] != own[key]]:
+    # An editor's plan checks its own losses.
+    considered = [key for key in changes if preset.task == "gan" or key.startswith("networks.")]
+    if keys := [key for key in considered if key in _PROGRESSIVE and asked[key] != own[key]]:
         return f"{keys[0]} is a setting of progressive networks"
-    with suppress(UserError, KeyError):  # A run that is resumed no longer needs that model.
-        layout = storage.read(asked["start_from"], "gan").description["layout"] if asked["start_from"] else {}
-        if layout["networks"]["architecture"] == "progressive":
-            return f"{asked['start_from']} has progressive networks"
+    if asked["start_from"] and _has_progressive_networks(asked["start_from"]):
+        return f"{asked['start_from']} has progressive networks"
     return ""
 
 
 def _changed(name: str, changes: Mapping[str, Any]) -> Settings:
     preset = PRESETS[name]
-    if preset.recipe == "vae_gan" and (reason := _needs_progressive(preset, changes)):
-        logging.getLogger(__name__).warning(f"{reason}, so {name} uses the recipe of ivi_progressive.")
+    other = "init_progressive" if preset.task == "editor" else "ivi_progressive"
+    is_projected = preset.recipe == "vae_gan" or preset.editing.networks == "projected"
+    if is_projected and (reason := _needs_progressive(preset, changes)):
+        logging.getLogger(__name__).warning(f"{reason}, so {name} uses the recipe of {other}.")
         kept = {key: flatten(preset)[key] for key in ("name", "networks.resolution", "data.path", "data.augment")}
-        preset = override(PRESETS["ivi_progressive"], kept)
+        preset = override(PRESETS[other], kept)
     return on_preset(preset, changes)
 
 

@@ -38,7 +38,7 @@ FINDERS = {"default": main_face, "cascades": by_cascades}
 
 def score(data: str, *models: str) -> None:
     for model in models:
-        results = evaluate(model, data, backbone="resnet18")
+        results = evaluate(model, data, backbone="inception-timm")
         rows = results["edit"]["attributes"].items()
         print_table([{"attribute": name, **row, "judge": results["judge"].get(name)} for name, row in rows])
         print_table([{"model": Path(model).name, "pictures": results["edit"]["count"], **results["summary"]}])
@@ -50,7 +50,7 @@ def ablation(data: str, out: str, kimg: str = "20", seed: str = "1") -> None:
         for weighting in ("off", "on"):
             settings = {"editing.stages": stages, "editing.weighting": weighting, "seed": seed}
             model = trained("init_fast", data, Path(out, f"{stages}-{weighting}-{seed}"), float(kimg), settings)
-            results = evaluate(model, data, count=1000, backbone="resnet18")
+            results = evaluate(model, data, count=1000, backbone="inception-timm")
             rows.append({"stages": stages, "weighting": weighting, **results["summary"]})
     print_table(rows)
 

@@ -7,7 +7,7 @@ from ivi_tf.data.annotations import Annotations
 from ivi_tf.data.writer import Batch, write_dataset
 
 NAMES = ("Black_Hair", "Blond_Hair", "<b>Bar</b>")
-SETTINGS = {"schedule.total_kimg": 9, "schedule.batch": 16, "schedule.smoothing": 0.9, "schedule.learning_rate": 0.03}
+SETTINGS = {"schedule.total_kimg": 8, "schedule.batch": 16, "schedule.smoothing": 0.9, "schedule.learning_rate": 0.015}
 SETTINGS |= {"networks.fmap_base": 64, "networks.fmap_max": 16, "recogniser.width": 8}
 
 

@@ -6,10 +6,11 @@ import tensorflow as tf
 from editors import create_patches, pictures
 from PIL import Image
 from test_resume import TWO_CPUS, signal_at
-from tiny import assert_same_state, finish, start_training, tiny_config
+from tiny import ROOT, assert_same_state, finish, start_training, tiny_config
 
 import ivi_tf
 from ivi_tf.apps.export.export import export
+from ivi_tf.core import storage
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.data.sources.from_pictures import create_from_domains, create_from_pairs
@@ -106,3 +107,43 @@ def test_an_editor_starts_from_another(editor_folder, patches):
 def test_settings_that_cannot_work(patches, preset, changes, message):
     with pytest.raises(UserError, match=message):
         plan.resolve(tiny_config(patches, preset, changes), Dataset(patches))
+
+
+@pytest.mark.parametrize("resolution", [64, 128])
+def test_the_editor_of_blocks_starts_as_no_edit_and_then_changes_pixels(tmp_path, resolution):
+    data = create_patches(tmp_path / "data", resolution, 60)
+    task, _ = first_batch(data, NARROW)
+    images = pictures([[0, 0, 0]], resolution)
+    given = (images / 127.5 - 1).astype(np.float32)
+    labels = np.zeros((1, 3), np.float32), np.eye(1, 3, dtype=np.float32)
+    np.testing.assert_array_equal(task.networks["G"](given, *labels).images, given)
+    editor = ivi_tf.load(
+        train(
+            tiny_config(data, "init_fast", NARROW | {"schedule.smoothing": 0, "schedule.learning_rate": 0.1}),
+            tmp_path / "run",
+        )
+    )
+    assert any((editor.edit(images, eyes="none", Blond_Hair=value) != images).any() for value in (0, 1))
+
+
+def test_resnet_in_the_discriminator_may_not_judge_the_editor(patches, resnet18, tmp_path):
+    changes = NARROW | {"networks.pretrained": True, "schedule.total_kimg": 0.008}
+    run = train(tiny_config(patches, "init_fast", changes), tmp_path / "run")
+    with pytest.raises(UserError, match="resnet18"):
+        ivi_tf.evaluate(run, patches, ["kid"], backbone="resnet18")
+
+
+def test_an_editor_of_an_earlier_version_is_tuned_by_its_own_recipe(patches, tmp_path, caplog):
+    old = ROOT / "tests" / "stored" / "format1" / "editor"
+    config = tiny_config(patches, "init_fast", {"start_from": str(old)})
+    assert (config.editing.networks, config.loss.penalty) == ("quick", "r1")
+    assert "init_progressive" in caplog.text
+    task, _ = first_batch(patches, NARROW | {"start_from": str(old)} | widths_of(old))
+    for name, array in task.networks["G"].arrays("G").items():
+        np.testing.assert_array_equal(array, storage.read(old).arrays[name])
+
+
+def widths_of(model):
+    design = storage.read(model).description["design"]
+    networks = {f"networks.{name}": design["layout"]["networks"][name] for name in ("fmap_base", "fmap_max")}
+    return networks | {"recogniser.width": design["reader_width"]}

@@ -17,6 +17,7 @@ TINY = {
     "schedule.batch": 8,
     "schedule.total_kimg": 0.08,
     "schedule.initial_resolution": 16,
+    "networks.pretrained": False,
     "identity.network": "none",
     "data.augment": "off",
     "precision": "float32",
@@ -28,7 +29,7 @@ def tiny_config(data, preset="ivi_progressive", changes={}):  # noqa: B006
 
 
 QUICK = {key: value for key, value in TINY.items() if key != "schedule.initial_resolution"}
-QUICK |= {"networks.pretrained": False, "networks.latent_size": 8, "vae_gan.reconstruction_share": 0.4}
+QUICK |= {"networks.latent_size": 8, "vae_gan.reconstruction_share": 0.4}
 
 
 def quick_config(data, changes={}):  # noqa: B006

@@ -11,10 +11,13 @@ from ivi_tf.networks.discriminator import Discriminator
 from ivi_tf.networks.init import InitDiscriminator, InitGenerator
 from ivi_tf.networks.layers import Network
 from ivi_tf.networks.layout import Layout
+from ivi_tf.networks.projected import ProjectedDiscriminator
 from ivi_tf.networks.recogniser import RecogniserNetwork
 from ivi_tf.networks.retoucher import Retoucher
 
 READER_RESOLUTION = 128  # The largest at which attributes are read.
+# For the projected networks. Only the discriminator's head on the pixels sees a picture at its full size.
+SMALL_READER_RESOLUTION, BACKBONE_RESOLUTION = 32, 64
 
 
 def attribute_name(name: str) -> str:
@@ -36,18 +39,27 @@ class Design:
         return Attributes(tuple(attribute_name(factor.name) for factor in self.layout.factors), groups)
 
     @property
+    def is_projected(self) -> bool:
+        return self.networks == "projected"
+
+    @property
     def reader_resolution(self) -> int:
-        return min(self.layout.resolution, READER_RESOLUTION)
+        return min(self.layout.resolution, SMALL_READER_RESOLUTION if self.is_projected else READER_RESOLUTION)
 
     def generator(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
         if self.networks == "supplement":
             return InitGenerator(self.layout.channels, self.layout.label_size, self.width, rng, dtype)
-        return Retoucher(self.layout, rng, dtype)
+        block = min(4, max(1, self.layout.resolution // 32)) if self.is_projected else 1
+        return Retoucher(self.layout, rng, dtype, block)
 
     def discriminator(self, rng: np.random.Generator, dtype: str = "float32") -> Network:
         if self.networks == "supplement":
             return InitDiscriminator(self.layout.channels, self.layout.label_size, self.width, rng, dtype)
-        return Discriminator(replace(self.layout, auxiliary_size=self.layout.label_size), rng, dtype)
+        layout = replace(self.layout, auxiliary_size=self.layout.label_size)
+        if self.is_projected:
+            layout = replace(layout, axes=(0,) * len(layout.factors))
+            return ProjectedDiscriminator(layout, rng, dtype, BACKBONE_RESOLUTION)
+        return Discriminator(layout, rng, dtype)
 
     def reader(self, rng: np.random.Generator | None, dtype: str = "float32") -> Network:
         """It reads a picture's present attributes, which the user is never asked for."""

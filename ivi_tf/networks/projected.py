@@ -20,13 +20,15 @@ class Judgement(NamedTuple):
 
 
 class ProjectedDiscriminator(Network):
-    def __init__(self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32") -> None:
+    def __init__(
+        self, layout: Layout, rng: np.random.Generator | None, dtype: str = "float32", backbone_resolution: int = 0
+    ) -> None:
         super().__init__(dtype)
         self.layout, options = layout, dict[str, Any](rng=rng, dtype=dtype)
         self.width, self.patch = min(96, layout.width(4)), 2 if layout.resolution >= 32 else 1
         inputs = [(layout.resolution // self.patch, self.patch**2 * layout.channels)]
         if layout.networks.pretrained:
-            backbone = FrozenResNet(layout.resolution, dtype)
+            backbone = FrozenResNet(backbone_resolution or layout.resolution, dtype)
             # Keras would list the network itself as a layer, beside its layers.
             self.run_backbone, self.load_backbone, inputs = backbone.__call__, backbone.load, inputs + backbone.shapes
             self.parts |= {f"ResNet/{name}": layer for name, layer in backbone.parts.items()}

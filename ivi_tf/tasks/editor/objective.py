@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 import tensorflow as tf
 
 from ivi_tf.models.editor_design import Design
-from ivi_tf.networks.discriminator import DiscriminatorOutput
 from ivi_tf.networks.layers import Network, fit_images, from_bytes
 from ivi_tf.tasks.editor.settings import Editing
 from ivi_tf.tasks.loss_settings import Loss
@@ -13,6 +12,7 @@ from ivi_tf.training import augment, losses
 from ivi_tf.training.task import Result, Tensors
 
 KEEPING = 0.5  # The weight of an attribute that is to stay as it is, beside one that is to change.
+READING = 0.3  # The weight of the labels in the loss of a projected discriminator, whose heads are small.
 _PER_HOP = ("path", "margins", "partners", "partner_labels")  # The parts of a batch that are [N, hops, ...].
 
 
@@ -81,11 +81,9 @@ class EditingObjective:
     def _terms(self, samples: Tensors) -> dict[str, tf.Tensor]:
         """Each one's value [N] for each edit."""
         partners, fakes = from_bytes(samples["partners"]), tf.clip_by_value(samples["edited"], -1, 1)
-        on_fakes: DiscriminatorOutput = self.discriminator(
-            self._shown(fakes, samples, "fake"), samples["partner_labels"]
-        )
+        on_fakes = self.discriminator(self._shown(fakes, samples, "fake"), samples["partner_labels"])
         for_reals, real_scores = self._score_reals(self._shown(partners, samples, "real"), samples)
-        readings = [self._read(fakes, samples), *([on_fakes.auxiliary] if self.design.networks == "quick" else [])]
+        readings = [self._read(fakes, samples), *([on_fakes.auxiliary] if self.design.networks != "supplement" else [])]
         anchors = partners if self.editing.pair_weight else samples["given"]
         return {
             "D": for_reals + _per_sample(tf.nn.softplus(on_fakes.scores)),
@@ -100,9 +98,11 @@ class EditingObjective:
     def _score_reals(self, reals: tf.Tensor, samples: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
         """The discriminator's cost [N], and its scores."""
         labels = samples["partner_labels"]
-        if self.design.networks == "quick":
-            scores, _, auxiliary = self.discriminator(reals, labels)
-            return tf.nn.softplus(-scores) + tf.reduce_sum(losses.label_costs(auxiliary, labels), 1), scores
+        if self.design.networks != "supplement":
+            judged = self.discriminator(reals, labels)
+            misread = tf.reduce_sum(losses.label_costs(judged.auxiliary, labels), 1)
+            misread *= READING if self.design.is_projected else 1
+            return _per_sample(tf.nn.softplus(-judged.scores)) + misread, judged.scores
         # With no head that reads the labels, only reals with wrong ones make it heed them.
         both = self.discriminator(tf.concat([reals, reals], 0), tf.concat([labels, samples["labels"]], 0))
         scores, mislabelled = tf.split(both.scores, 2)

@@ -15,6 +15,7 @@ from ivi_tf.models.editor_design import Design
 from ivi_tf.networks.init import SMALLEST_RESOLUTION
 from ivi_tf.networks.layout import Layout
 from ivi_tf.tasks import fitting
+from ivi_tf.tasks.backbone import backbone_weights
 from ivi_tf.tasks.editor.settings import EditorConfig
 from ivi_tf.tasks.editor.task import EditorTask
 from ivi_tf.training.plan import Cost, Plan
@@ -33,6 +34,9 @@ class EditorPlan(Plan[EditorConfig]):
     @classmethod
     def resolve(cls, config: EditorConfig, dataset: Dataset, minutes: float | None) -> EditorConfig:
         changes = fitting.fit_networks(config.networks, dataset)
+        if config.start_from:  # Its discriminator has that backbone or not, and what it learnt from it stays.
+            design = Design.from_json(storage.read(config.start_from, "editor").description["design"])
+            changes |= {"networks.pretrained": design.layout.networks.pretrained}
         config = override(config, changes | {"data.factors": _attributes(config.data.factors, dataset)})
         plan, editing = cls(config, dataset), config.editing
         fitting.require_rates(config.schedule.learning_rate, config.name)
@@ -72,10 +76,6 @@ class EditorPlan(Plan[EditorConfig]):
     def resolution(self) -> int:
         return self.config.networks.resolution
 
-    def check(self) -> None:
-        if self.config.start_from:
-            storage.read(self.config.start_from, "editor")
-
     def stddev_group(self) -> int:
         return max(1, self.config.networks.mbstd_group_size)
 
@@ -84,14 +84,20 @@ class EditorPlan(Plan[EditorConfig]):
         hop = fitting.layout_cost(self.design.layout, self.resolution)
         if editing.networks == "supplement":
             hop = Cost(2400 * editing.width**2, 3 * editing.width * self.resolution**2)
+        elif self.design.is_projected:  # It has no layer at the full resolution.
+            hop = Cost(hop.weights, hop.activations // 4)
         return Cost(hop.weights, hop.activations * editing.stages)
 
     def is_narrow(self) -> bool:
-        is_quick = self.config.editing.networks == "quick"
+        is_quick = self.config.editing.networks != "supplement"
         return is_quick and fitting.is_narrow(self.design.layout, self.config.schedule.batch)
 
     def summary(self) -> str:
         return f"Attributes: {', '.join(self.design.attributes.names)}{left_out(['all'], self.factors, self.dataset)}"
+
+    def prepare(self, folder: Path) -> None:
+        if self.design.is_projected and self.config.networks.pretrained:
+            backbone_weights()
 
     def build(self, folder: Path, policy: str) -> EditorTask:
         return EditorTask(self.config, self.dataset, self.records, self.design, policy)

@@ -15,7 +15,8 @@ Changes = Annotated[Whole, Field(gt=0, le=1000)]
 
 @dataclass(frozen=True)
 class Editing:
-    networks: Literal["supplement", "quick"] = "supplement"  # INIT's own, or a U-Net as wide as networks.* say.
+    # INIT's own, or a U-Net as wide as networks.* say: against a progressive discriminator, or against ivi_fast's.
+    networks: Literal["supplement", "quick", "projected"] = "supplement"
     width: Width = 64  # Channels of the first layer of the supplement's networks.
     exclusive: Names = ("auto",)  # Groups such as A+B+C. auto: hair colours, or labels that are classes.
     most_changes: Changes = 3  # A training edit flips from one to this many attributes.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -16,9 +17,11 @@ from ivi_tf.models import sheets
 from ivi_tf.models.editor import Editor
 from ivi_tf.models.editor_design import Design
 from ivi_tf.models.flips import attribute_sheet
+from ivi_tf.tasks.backbone import load_backbone
 from ivi_tf.tasks.editor.objective import EditingObjective
 from ivi_tf.tasks.editor.settings import EditorConfig
 from ivi_tf.training import augment
+from ivi_tf.training.kron import Kron
 from ivi_tf.training.optimizer import Adam
 from ivi_tf.training.schedule import Moment, Stage
 from ivi_tf.training.task import Phase, Task
@@ -47,8 +50,13 @@ class EditorTask(Task):
             "R": self.design.reader(rng, policy),
         }
         self.emas = {"G": self.design.generator(None), "R": self.design.reader(None)}
+        self.loss_networks = []
+        if design.is_projected and config.networks.pretrained:
+            self.loss_networks.append(load_backbone(self.networks["D"], self, rng))
         self.optimizers = [
-            Adam(name, network, momentum, self.emas.get(name))
+            Kron(name, network, self.emas.get(name), max(0.3, momentum))
+            if design.is_projected
+            else Adam(name, network, momentum, self.emas.get(name))
             for (name, network), momentum in zip(self.networks.items(), (0.0, 0.5, 0.9), strict=True)
         ]
         self.augmenter = augment.Augmenter(config.data.augment)
@@ -107,6 +115,9 @@ class EditorTask(Task):
         update = Phase(self.optimizers, objective.for_all, partial(self.augmenter.steer, stage.batch))
         penalty = Phase([for_d], objective.r1, interval=self.loss.penalty_interval)
         return [update, penalty] if self.loss.penalty == "r1" else [update]
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"loss_networks": self.loss_networks}
 
     def save_model(self, folder: Path, moment: Moment) -> None:
         networks = self.networks | self.emas

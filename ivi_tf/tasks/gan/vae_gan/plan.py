@@ -7,11 +7,12 @@ from ivi_tf.core.config import override
 from ivi_tf.core.errors import UserError
 from ivi_tf.data.dataset import Dataset
 from ivi_tf.networks.layout import Layout
+from ivi_tf.tasks.backbone import backbone_weights
 from ivi_tf.tasks.fitting import SMALL_DATA
 from ivi_tf.tasks.gan.plan import GanPlan
 from ivi_tf.tasks.gan.settings import GanConfig
 from ivi_tf.tasks.gan.vae_gan import pseudo_labels
-from ivi_tf.tasks.gan.vae_gan.task import VaeGanTask, backbone_weights
+from ivi_tf.tasks.gan.vae_gan.task import VaeGanTask
 from ivi_tf.training.plan import Cost
 
 COORDINATES = "coordinates.npz"  # In the run's folder.

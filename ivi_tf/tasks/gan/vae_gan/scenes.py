@@ -12,6 +12,11 @@ MOST_PICTURES, FEWEST_PEOPLE = 10_000, 100
 PERSON_SHARE = 0.98  # The person's directions hold this much of what pictures of one person have in common.
 
 
+def is_scene(latent_size: int) -> np.ndarray:
+    """[Z]: with an identity loss, training keeps the person out of the latent's last third."""
+    return np.arange(latent_size) >= latent_size - latent_size // 3
+
+
 def find_scene(dataset: Dataset, resolution: int, encode: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
     """[Z, K], orthonormal. None: there are too few people to tell. `encode` gives the latents of uint8 pictures."""
     records = paired_records(dataset)[:MOST_PICTURES]

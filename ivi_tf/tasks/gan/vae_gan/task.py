@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ivi_tf.core.errors import UserError
 from ivi_tf.networks import coordinates
 from ivi_tf.networks.encoder import Encoder
 from ivi_tf.networks.layers import Network, from_bytes
-from ivi_tf.networks.timm_networks import RESNET18, Weights, load_weights
+from ivi_tf.tasks.backbone import load_backbone
 from ivi_tf.tasks.gan.base import BaseGanTask
 from ivi_tf.tasks.gan.settings import GanConfig
 from ivi_tf.tasks.gan.vae_gan.objective import Objective
 from ivi_tf.tasks.gan.vae_gan.pseudo_labels import RealCoordinates
-from ivi_tf.tasks.gan.vae_gan.scenes import find_scene
+from ivi_tf.tasks.gan.vae_gan.scenes import find_scene, is_scene
 from ivi_tf.tasks.gan.vae_gan.transfer import transfer
 from ivi_tf.tasks.gan.vae_gan.whitening import Whitening
 from ivi_tf.training.augment import Augmenter
@@ -26,13 +25,6 @@ from ivi_tf.training.task import Phase
 
 RECONSTRUCTING, SHARPENING = "reconstructing", "sharpening"
 RAMP_SHARE = 0.05  # Of the second part, over which the new discriminator's word comes to count.
-
-
-def backbone_weights() -> Weights:
-    try:
-        return load_weights(RESNET18)
-    except UserError as error:
-        raise UserError(f"{error} To train without it, use --set networks.pretrained=false.") from error
 
 
 def _together(**networks: Network) -> Network:
@@ -51,9 +43,7 @@ class VaeGanTask(BaseGanTask):
         self.discriminator = self.architecture.discriminator(self.layout, rng, policy)
         self.ema = self.architecture.generator(self.layout, None, "float32")
         if config.networks.pretrained:
-            pictures = self.dataset.images(rng.choice(self.records, 64), min(self.resolution, 128))
-            self.discriminator.load_backbone(backbone_weights(), from_bytes(pictures))
-            self.loss_networks.add("resnet18")
+            self.loss_networks.add(load_backbone(self.discriminator, self, rng))
         self.for_discriminator = Kron("D", self.discriminator, momentum=0.3)
         self.for_generator = Kron("G", _together(G=self.generator, E=self.encoder), _together(G=self.ema))
         self.whitening = Whitening(self.encoder)
@@ -65,6 +55,9 @@ class VaeGanTask(BaseGanTask):
         return {"G": self.ema, "E": self.encoder, "D": self.discriminator}
 
     def further_arrays(self) -> dict[str, np.ndarray]:
+        if self.embedder:
+            size = self.layout.latent_size
+            return {"scene_axes": np.eye(size, dtype=np.float32)[:, is_scene(size)]}
         encode = tf.function(lambda images: self.encoder.encode(from_bytes(images))[0], autograph=False)
         axes = find_scene(self.dataset, self.resolution, encode)
         return {} if axes is None else {"scene_axes": axes}
