@@ -70,3 +70,10 @@ def test_copies_are_turned_marked_and_never_of_held_out_pictures(turning_model, 
         assert "DigitalSourceType" not in original.text
     with pytest.raises(UserError, match="no more people"):
         write_identities(turning_model, Request(4, 2, copies_of=str(data.path)), tmp_path / "many")
+
+
+def test_an_identity_loss_keeps_the_last_third_for_the_scene(rendered, tmp_path):
+    changes = {"identity.network": "train", "networks.latent_size": 9, "identity.training_share": 0.5}
+    model = ivi_tf.load(train(quick_config(rendered, changes), tmp_path))
+    person = model.latents([0])
+    np.testing.assert_allclose(model.in_scenes(person, [1])[0], [*person[0, :6], *model.latents([1])[0, 6:]], atol=1e-6)

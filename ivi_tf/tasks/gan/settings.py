@@ -29,6 +29,7 @@ class VaeGan:
     reconstruction_speed: Weight = 2.5  # The learning rate in that part, over schedule.learning_rate.
     kl_weight: Weight = 0.00005  # For each nat of a latent. More gives smoother, more typical pictures.
     centre_weight: Weight = 6.0  # How much more an error counts in the middle of a picture than at its rim.
+    likeness_weight: Weight = 0.1  # With an identity network: of the distance from a copy to its original.
     pixel_weight: Weight = 0.5  # This and those below are for the second part.
     feature_weight: Weight = 0.25  # Of the error in ResNet-18's features.
     adversarial_weight: Weight = 0.02

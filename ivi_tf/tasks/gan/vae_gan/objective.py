@@ -14,6 +14,7 @@ from ivi_tf.networks.layers import Network, from_bytes, held_weights
 from ivi_tf.networks.projected import Judgement
 from ivi_tf.tasks.gan.objective import identity_loss
 from ivi_tf.tasks.gan.settings import GanConfig
+from ivi_tf.tasks.gan.vae_gan.scenes import is_scene
 from ivi_tf.tasks.gan.vae_gan.whitening import Whitening, shielded
 from ivi_tf.training import losses
 from ivi_tf.training.augment import Augmenter
@@ -83,6 +84,7 @@ class Objective:
         copies = self.generator(encoded.latents, encoded.rho)
         scalars["Loss/pixels"] = pixel_error(copies, reals, self.config.vae_gan.centre_weight)
         loss = encoded.loss + scalars["Loss/pixels"] + self.custom_term(copies, encoded.rho, scalars)
+        loss += self._unlikeness(copies, reals, scalars)
         return [loss, encoded.whitening_loss], scalars | {"Loss/G": loss}
 
     def sharpen(self, batch: Tensors, controls: Tensors) -> Result:
@@ -99,6 +101,7 @@ class Objective:
         )
         scalars["Loss/pixels"] = pixel_error(_copied(fakes), _copied(reals), weights.centre_weight)
         loss = encoded.loss + weights.pixel_weight * scalars["Loss/pixels"]
+        loss += self._unlikeness(_copied(fakes), _copied(reals), scalars)
         if pairs := list(zip(on_fakes.features, on_reals.features, strict=True)):
             errors = [feature_error(_copied(one), _copied(other), weights.centre_weight) for one, other in pairs]
             scalars["Loss/features"] = tf.add_n(errors) / len(errors)
@@ -122,6 +125,13 @@ class Objective:
         loss = COORDINATES_WEIGHT * scalars["Loss/coordinates"] + self.config.vae_gan.kl_weight * scalars["Loss/rate"]
         return _Encoded(latents, rho, predicted, loss, self.whitening.loss(codes))
 
+    def _unlikeness(self, copies: tf.Tensor, reals: tf.Tensor, scalars: dict[str, tf.Tensor]) -> tf.Tensor | float:
+        """A copy must be the same person, which makes the latent hold what tells people apart."""
+        if not self.embedder:
+            return 0.0
+        scalars["Loss/likeness"] = losses.identity_distance(self.embedder(copies), self.embedder(reals))
+        return self.config.vae_gan.likeness_weight * scalars["Loss/likeness"]
+
     def _judged(
         self, on_fakes: Judgement, drawn: tf.Tensor, batch: Tensors, scalars: dict[str, tf.Tensor]
     ) -> tf.Tensor:
@@ -141,7 +151,9 @@ class Objective:
         difficulty = tf.stop_gradient(scalars["Loss/pixels"]) / USUAL_ERROR
         loss = difficulty * scalars["Loss/adversarial"] + config.loss.readout_weight * scalars["Loss/auxiliary_fakes"]
         if self.embedder:
-            partners = self.generator(latents, _drawn(batch["partner_rho"]))
+            # The partner has another scene, so the person must be in the rest of the latent.
+            elsewhere = tf.where(is_scene(layout.latent_size), _copied(batch["latents"]), latents)
+            partners = self.generator(elsewhere, _drawn(batch["partner_rho"]))
             scalars["Loss/identity"] = identity_loss(self.embedder, config.identity.loss, drawn, partners)
             loss += config.identity.weight * scalars["Loss/identity"]
         consistency = config.vae_gan.latent_weight * difficulty * scalars["Loss/latents"]
