@@ -57,7 +57,7 @@ def test_copies_are_turned_marked_and_never_of_held_out_pictures(turning_model, 
     level, people = images[angles == 0][:8], [0, 0, 1, 1, 2, 2, 3, 3]
     data = ivi_tf.create_dataset(tmp_path / "data", level, identities=people, test=np.arange(8) >= 6)
     out = tmp_path / "copies"
-    options = f"--copies_of {data.path} --per_identity 8 --vary Tilted=on --out {out}"
+    options = f"--copies_of {data.path} --per_identity 8 --out {out}"
     main(f"identities {turning_model.folder} {options}".split())
     rows = manifest(out)
     assert {(row["identity"], row["record"]) for row in rows} == {(f"id{n // 2:07d}", str(n)) for n in range(6)}
@@ -68,7 +68,7 @@ def test_copies_are_turned_marked_and_never_of_held_out_pictures(turning_model, 
     with Image.open(out / "id0000001" / "real0001.png") as original:
         assert (np.atleast_3d(original) == level[3]).all()
         assert "DigitalSourceType" not in original.text
-    with pytest.raises(UserError, match="no more people"):
+    with pytest.raises(UserError, match="has no more"):
         write_identities(turning_model, Request(4, 2, copies_of=str(data.path)), tmp_path / "many")
 
 

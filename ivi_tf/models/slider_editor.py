@@ -62,7 +62,7 @@ class SliderEditor(PhotoEditor):
         return self.rows(rho, projections).numpy()
 
     def problem(self, square: np.ndarray, changes: np.ndarray) -> str:
-        if self._turns(self._step(self.encode(square).rho, changes[None]).numpy())[0] <= MOST_TURN:
+        if self.turns(self._step(self.encode(square).rho, changes[None]).numpy())[0] <= MOST_TURN:
             return ""
         return "That is too far from the head's own pose, and would smear it. Ask for less, or lower the strength."
 
@@ -70,10 +70,11 @@ class SliderEditor(PhotoEditor):
         """The rows, weakened where they would turn these framed photographs too far, and the parameters reached."""
         rho = self.encode(squares).rho
         steps = self._step(rho, changes).numpy()
-        shares = MOST_TURN / np.maximum(self._turns(steps), MOST_TURN)[:, None]
+        shares = MOST_TURN / np.maximum(self.turns(steps), MOST_TURN)[:, None]
         return changes * shares, rho + steps * shares
 
-    def _turns(self, steps: np.ndarray) -> np.ndarray:
+    def turns(self, steps: np.ndarray) -> np.ndarray:
+        """[N]: the length of the pose in parameters [N, P], or in changes to them."""
         return np.linalg.norm(steps * mask(self.layout.factors, ["pose"]), axis=1)
 
     def _step(self, rho: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:

@@ -11,19 +11,30 @@ from ivi_tf.data.dataset import Dataset
 from ivi_tf.images import png
 from ivi_tf.models.gan import Model
 
+CANDIDATES = 16  # Of a person's pictures, for each try.
+MOST_OWN_TURN = 1.5  # In standard deviations of pose. A face that is turned further smears whichever way it goes.
+
+
+def moving_factors(model: Model) -> list[str]:
+    """Those with axes, such as pose and lighting."""
+    return [factor.name for factor, axes in zip(model.factors, model.layout.axes, strict=False) if axes]
+
 
 def training_people(dataset: Dataset) -> list[np.ndarray]:
     """The records of each person. Held-out pictures are never copied."""
     people = np.full(len(dataset), -1) if dataset.identities is None else dataset.identities
     records = dataset.training_indices[people[dataset.training_indices] >= 0]
     if not len(records):
-        raise UserError(f"{dataset.path} does not say who is in its pictures. Make it again with --folders identities.")
+        raise UserError(
+            f"{dataset.path} does not say who is in its pictures. Make it again with identities, as by "
+            "--folders identities."
+        )
     records = records[np.argsort(people[records], kind="stable")]
     return np.split(records, 1 + np.flatnonzero(np.diff(people[records])))
 
 
 class Copier(Sampler):
-    """Only factors with axes, such as pose and lighting, and those that were asked to change. Nothing is screened."""
+    """Only the factors that the variation was given change. Nothing is screened."""
 
     mark = png.RETOUCHED
 
@@ -37,8 +48,7 @@ class Copier(Sampler):
                 f"{data.path} is framed as {data.annotations.framing or 'unknown'}, and the model's pictures as "
                 f"{model.framing or 'unknown'}. Make both data sets in the same way, such as with --faces."
             )
-        self.varied = {factor.name for factor, axes in zip(model.factors, model.layout.axes, strict=True) if axes}
-        self.varied |= set(variation.moved)
+        self.varied = variation.moved
         if not self.varied:
             raise UserError(f"{model.folder} has no factor like pose, so nothing would change. Name one with --vary.")
 
@@ -51,9 +61,10 @@ class Copier(Sampler):
         finished = map(self.finish, self.dataset.images(self.records[person.number]))
         return [each[0] for each in finished if each]
 
-    def draw(self, person: Person, places: np.ndarray, values: Values, rng: np.random.Generator) -> Drawn:
-        own = self.records[person.number]
-        records = own[(places + rng.integers(len(own))) % len(own)]
+    def draw(self, person: Person, count: int, values: Values, rng: np.random.Generator) -> Drawn:
+        own = rng.permutation(self.records[person.number])[: max(CANDIDATES, count)]
+        turns = self.editor.turns(self.editor.encode(self.dataset.images(own)).rho)
+        records = np.resize(own[turns <= max(MOST_OWN_TURN, turns.min())], count)
         photos = self.dataset.images(records)
         changed = {name: rows for name, rows in values.items() if self.model.factor_of(name) in self.varied}
         changes, rho = self.editor.within_reach(photos, self.editor.changes(changed, 1.0, len(photos)))

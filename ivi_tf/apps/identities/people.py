@@ -112,7 +112,7 @@ class Sampler:
             values = {name: rows[missing] for name, rows in planned.items()}
             if turn:
                 values = self.variation.redrawn(values, len(missing), rng, turn < FAITHFUL_ROUNDS)
-            drawn, rows, origins = self.draw(person, missing, values, rng)
+            drawn, rows, origins = self.draw(person, len(missing), values, rng)
             good = np.ones(len(rows), bool)
             if self.screen:
                 embeddings = self.screen.embed(drawn)
@@ -129,9 +129,9 @@ class Sampler:
                 break
         return made
 
-    def draw(self, person: Person, places: np.ndarray, values: Values, rng: np.random.Generator) -> Drawn:
-        """One try at the person's pictures in these places."""
-        rows = self.variation.table(values, len(places))
+    def draw(self, person: Person, count: int, values: Values, rng: np.random.Generator) -> Drawn:
+        """One try at so many pictures of the person."""
+        rows = self.variation.table(values, count)
         latents, origins = np.tile(person.latent, (len(rows), 1)), np.full((len(rows), 1), person.seed)
         if self.scenes:
             origins = np.column_stack([origins, rng.integers(2**40, size=len(rows))])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ivi_tf.apps.identities.copies import Copier, training_people
+from ivi_tf.apps.identities.copies import Copier, moving_factors, training_people
 from ivi_tf.apps.identities.pairs import check_pairs
 from ivi_tf.apps.identities.people import Sampler
 from ivi_tf.apps.identities.screening import Screen
@@ -37,15 +37,17 @@ class Request:
     same_scene: bool = False  # A person keeps one scene, even where the model could redraw it.
     copies_of: str = ""  # A data set whose own people are turned and relit, in place of synthetic ones.
 
-    def counted(self) -> Request:
-        """With the number of people filled in."""
+    def completed(self, model: Model) -> Request:
+        """For copies, with the number of people and what is to change filled in."""
         if not self.copies_of:
             if not self.count:
                 raise UserError("Say how many people to write, with --count.")
             return self
         people = len(training_people(Dataset(self.copies_of)))
-        limits.check("--count", self.count, people, f"{self.copies_of} has no more people to train on.", least=0)
-        return replace(self, count=self.count or people)
+        limits.check("--count", self.count or people, people, f"{self.copies_of} has no more, apart from any held out.")
+        asked = [model.factor_of(model.meaning(name, 0).name) for name in self.vary]
+        vary = {name: "on" for name in moving_factors(model) if name not in asked} | dict(self.vary)
+        return replace(self, count=self.count or people, vary=vary)
 
     def check(self, model: Model, shard: int) -> None:
         limits.check("--count", self.count, MOST_PEOPLE)

@@ -65,7 +65,7 @@ class Screen:
         )
         if own:
             caught = np.mean(np.array(own) > self.too_close)
-            self.summary += f" That knows {caught:.0%} of those pictures from their person's others."
+            self.summary += f" That would catch {caught:.0%} of new photographs of those people."
 
     def is_like_a_real_person(self, embeddings: np.ndarray) -> np.ndarray:
         return nearest(embeddings, self.reals) > self.too_close

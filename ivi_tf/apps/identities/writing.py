@@ -16,7 +16,8 @@ from ivi_tf.core.files import atomic_file, check_space, claim
 from ivi_tf.images import png
 from ivi_tf.models.gan import Model
 
-MOST_FAILURES = 200  # People in a row who could not be given their pictures.
+# People in a row who could not be given their pictures: once anyone could be, and until then.
+MOST_FAILURES, MOST_FIRST_FAILURES = 200, 40
 SAVE_SECONDS = 2
 
 
@@ -25,7 +26,7 @@ def write_identities(model: Model, request: Request, out: Path, shard: int = 1) 
 
     Every shard works through the same list of distinct people, and takes every `shards`-th of them.
     """
-    request = request.counted()
+    request = request.completed(model)
     request.check(model, shard)
     variation, quota = Variation(model, request.vary), len(range(shard - 1, request.count, request.shards))
     check_same_work(out, describe_work(model, request))
@@ -76,7 +77,7 @@ def _write_shard(sampler: Sampler, request: Request, shard: int, quota: int, man
                     vacant.append(vacant.pop(0))
                     failures += 1
             tally.next_number = person.number + 1
-            if tally.people == quota or failures >= MOST_FAILURES:
+            if tally.people == quota or failures >= (MOST_FAILURES if tally.people else MOST_FIRST_FAILURES):
                 break
             if time.monotonic() - saved > SAVE_SECONDS:
                 manifest.save()
@@ -114,7 +115,7 @@ def _write_pairs(request: Request, path: Path) -> None:
 
 
 def _report(sampler: Sampler, request: Request, tally: Tally, out: Path) -> str:
-    lines = [f"Wrote {tally.people:,} people x {request.per_identity} pictures to {out}."]
+    lines = [f"{out} has {tally.people:,} people x {request.per_identity} pictures."]
     reasons, people = ["no face found"] * request.arcface, tally.rejected_people
     if screen := sampler.screen:
         reasons += ["too close to a real person", f"a cosine below {screen.same_person:.3f} with their own"]
@@ -129,7 +130,7 @@ def _report(sampler: Sampler, request: Request, tally: Tally, out: Path) -> str:
         lines.append("No one was checked against real people, or for being distinct.")
     if not (sampler.scenes or request.copies_of):
         lines.append("Each person keeps one hair style and background, which a recogniser may learn instead.")
-    if reasons:
+    if reasons and tally.rejected_pictures:
         lines.append(
             f"Replaced pictures: {tally.rejected_pictures:,} ({', or '.join(reasons)}). All kept their labels, and "
             f"{tally.weakened_pictures:,} needed other strengths, such as a smaller turn."
