@@ -3,7 +3,8 @@
 Usage: python metrics/full_preset.py DATA OUT [RUN ...]
 
 A RUN is ivi_full, ivi_paper, or a weight for the identity loss, such as 10. Those take over ivi_full's run where that
-loss begins. With no RUN, it scores whatever OUT holds. Runs in OUT are resumed, or reused if finished.
+loss begins, and all but 0 stop early. With no RUN, it scores whatever OUT holds.
+Runs in OUT are resumed, or reused if finished.
 """
 
 import json
@@ -22,20 +23,20 @@ from ivi_tf.models.gan import Model
 from ivi_tf.presets import load_config
 from ivi_tf.training.train import train
 
-GROWN_KIMG, BRANCH_KIMG, PEOPLE = 660, 690, 500
+GROWN_KIMG, BRANCH_KIMG, PEOPLE = 540, 555, 500
 NARROWED = {
     "networks.resolution": 32,
     "networks.fmap_base": 256,
     "networks.fmap_max": 64,
     "schedule.batch": "4:64,8:32,32:16",
     "schedule.learning_rate": 0.004,
-    "schedule.hold_kimg": 110,
-    "schedule.fade_kimg": 110,
-    "schedule.total_kimg": 780,
+    "schedule.hold_kimg": 90,
+    "schedule.fade_kimg": 90,
+    "schedule.total_kimg": 605,
     "schedule.smoothing": 0.995,
-    "schedule.checkpoint_kimg": 30,
-    "schedule.keep_snapshots": 6,
-    "identity.ramp_kimg": 10,
+    "schedule.checkpoint_kimg": 15,
+    "schedule.keep_snapshots": 100,
+    "identity.ramp_kimg": 5,
 }
 
 
@@ -51,18 +52,18 @@ class StopAt(keras.callbacks.Callback):
 def run(data: str, out: Path, name: str) -> None:
     settings, grown = NARROWED | {"data.path": data}, out / "grown"
     if name == "ivi_paper":
-        train(load_config(name, settings), out / name, callbacks=[StopAt(BRANCH_KIMG)])
+        train(load_config(name, settings), out / name)
         return
     if not grown.exists():
         train(load_config("ivi_full", settings), out / "growing", callbacks=[StopAt(GROWN_KIMG)]).rename(grown)
     if name != "ivi_full":
-        settings |= {"identity.weight": float(name)}
+        settings |= {"identity.weight": float(name)} if float(name) else {"identity.network": "none"}
     config = load_config("ivi_full", settings)
     if not (out / name).exists():  # Until here the weight has had no effect.
         described = json.loads((shutil.copytree(grown, out / name) / "run.json").read_text())
-        described["settings"]["identity"]["weight"] = config.identity.weight
+        described["settings"]["identity"] |= {"weight": config.identity.weight, "network": config.identity.network}
         (out / name / "run.json").write_text(json.dumps(described))
-    train(config, out / name, callbacks=[] if name == "ivi_full" else [StopAt(BRANCH_KIMG)])
+    train(config, out / name, callbacks=[] if name in ("ivi_full", "0") else [StopAt(BRANCH_KIMG)])
 
 
 def scores(model: Model, judge: judges.ColumnJudge, identity: judges.IdentityJudge) -> dict[str, float]:

@@ -43,7 +43,8 @@ def equal_error_rate(similarities: np.ndarray, same: np.ndarray) -> float:
 def written(model: Model, request: Request, folder: Path) -> People:
     print(write_identities(model, request, folder))
     files = sorted(folder.glob("id*/[0-9]*.png"))
-    images = stack_pictures([read_picture(file) for file in files], RESOLUTION, model.channels)
+    pictures = [read_picture(file).reduce(model.resolution // RESOLUTION) for file in files]
+    images = stack_pictures(pictures, RESOLUTION, model.channels)
     return images, np.array([int(file.parent.name.removeprefix("id")) for file in files])
 
 
