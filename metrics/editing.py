@@ -49,7 +49,7 @@ def ablation(data: str, out: str, kimg: str = "20", seed: str = "1") -> None:
     for stages in (1, 2, 3):
         for weighting in ("off", "on"):
             settings = {"editing.stages": stages, "editing.weighting": weighting, "seed": seed}
-            model = trained("init_fast", data, Path(out, f"{stages}-{weighting}-{seed}"), float(kimg), settings)
+            model = trained("init_progressive", data, Path(out, f"{stages}-{weighting}-{seed}"), float(kimg), settings)
             results = evaluate(model, data, count=1000, backbone="inception-timm")
             rows.append({"stages": stages, "weighting": weighting, **results["summary"]})
     print_table(rows)

@@ -57,5 +57,5 @@ def test_the_identity_network_is_told_the_models_framing(run_folder, monkeypatch
     model = ivi_tf.load(run_folder)
     model.framing = "celeba_hq"
     monkeypatch.setattr("ivi_tf.training.run.Run.identity_network", lambda _: "dlib")
-    monkeypatch.setattr(projection, "Embedder", lambda source, framing: (source, framing))
+    monkeypatch.setattr(projection, "Embedder", lambda source, framing, **_: (source, framing))
     assert projection._identity_network(model) == ("dlib", "celeba_hq")
