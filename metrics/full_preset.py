@@ -32,7 +32,7 @@ NARROWED = {
     "schedule.learning_rate": 0.004,
     "schedule.hold_kimg": 90,
     "schedule.fade_kimg": 90,
-    "schedule.total_kimg": 605,
+    "schedule.total_kimg": 600,
     "schedule.smoothing": 0.995,
     "schedule.checkpoint_kimg": 15,
     "schedule.keep_snapshots": 100,

@@ -69,6 +69,11 @@ def main(path: str, data: str, out: str, kimg: str = "100") -> None:
     copies = written(model, Request(0, COPIES, VARY, copies_of=str(originals)), folder / "copies")
     fakes, fake_people = written(model, Request(PEOPLE, PICTURES, VARY, keep_all=True), folder / "people")
     synthetic = fakes, len(known) + fake_people
+    replaced, sources = (
+        frontal[0].copy(),
+        np.loadtxt(folder / "copies/manifest.csv", int, delimiter=",", skiprows=1, usecols=2),
+    )
+    replaced[sources[::COPIES]] = copies[0][::COPIES]
     # The data of each part of a recogniser's training.
     ways = {
         "frontal": [[frontal]],
@@ -76,6 +81,8 @@ def main(path: str, data: str, out: str, kimg: str = "100") -> None:
         "frontal and their turned copies": [[frontal, copies]],
         "frontal and synthetic people": [[frontal, synthetic]],
         "synthetic people, then frontal": [[synthetic], [frontal]],
+        # A picture and its own copy are too easy a pair.
+        "frontal, with some replaced by a copy": [[(replaced, numbers)]],
     }
     gallery, probes = test[yaw[test] < FRONTAL_DEGREES], test[yaw[test] > TURNED_DEGREES]
     same, rows = people[probes, None] == people[gallery], []
