@@ -2,6 +2,7 @@
 
 import csv
 
+import keras
 import numpy as np
 import pytest
 from PIL import Image
@@ -14,7 +15,7 @@ from ivi_tf.apps.identities.writing import write_identities
 from ivi_tf.cli.main import main
 from ivi_tf.core.errors import UserError
 from ivi_tf.images import png
-from ivi_tf.tasks.gan.vae_gan.scenes import scene_axes
+from ivi_tf.tasks.gan.vae_gan.scenes import centrality, scene_axes
 from ivi_tf.training.train import train
 
 
@@ -22,16 +23,23 @@ def manifest(folder):
     return list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
 
 
-def test_the_scene_is_what_a_persons_pictures_do_not_share():
-    rng, people = np.random.default_rng(0), np.arange(3000).repeat(4)
-    basis = np.linalg.qr(rng.normal(size=(8, 8)))[0]
-    latents = np.column_stack([rng.normal(size=(3000, 5))[people], rng.normal(size=(len(people), 3))]) @ basis
-    axes = scene_axes(latents, people)
-    np.testing.assert_allclose(axes @ axes.T, basis[5:].T @ basis[5:], atol=0.05)
+@pytest.mark.parametrize(("ratio", "count"), [(0.0, 0), (0.15, 1), (1.1, 2)])
+def test_the_scene_is_what_changes_the_rim_as_much_as_real_people_do(ratio, count):
+    rng, middle = np.random.default_rng(0), centrality(16)[..., None]
+    basis, patterns = np.linalg.qr(rng.normal(size=(8, 8)))[0], rng.choice([-1, 1], (8, 16, 16, 1))
+    patterns = patterns * np.array([middle < 0.25] * 3 + [middle > 0.6] * 5)
+
+    def render(latents, _):
+        return np.tensordot(latents @ basis.T, patterns, 1)
+
+    axes = scene_axes(render, 8, np.zeros((256, 0)), ratio)
+    assert axes.shape == (8, count)
+    np.testing.assert_allclose(np.linalg.norm(basis[:3] @ axes, axis=0), 1, atol=0.01)
 
 
 def test_each_picture_has_a_scene_that_the_manifest_reproduces(tmp_path):
     images, angles = bars(400, 0)
+    images = np.maximum(images, np.random.default_rng(0).integers(80, size=(400, 1, 1, 3), dtype=np.uint8))
     data = ivi_tf.create_dataset(tmp_path / "data", images, {"Tilted": angles != 0}, np.arange(400) // 2)
     model = ivi_tf.load(train(quick_config(data.path), tmp_path / "run"))
     write_identities(model, Request(2, 3, keep_all=True), tmp_path / "people")
@@ -72,8 +80,9 @@ def test_copies_are_turned_marked_and_never_of_held_out_pictures(turning_model, 
         write_identities(turning_model, Request(4, 2, copies_of=str(data.path)), tmp_path / "many")
 
 
-def test_an_identity_loss_keeps_the_last_third_for_the_scene(rendered, tmp_path):
-    changes = {"identity.network": "train", "networks.latent_size": 9, "identity.training_share": 0.5}
-    model = ivi_tf.load(train(quick_config(rendered, changes), tmp_path))
-    person = model.latents([0])
-    np.testing.assert_allclose(model.in_scenes(person, [1])[0], [*person[0, :6], *model.latents([1])[0, 6:]], atol=1e-6)
+def test_an_identity_network_also_judges_the_copies(rendered, tmp_path):
+    seen = set()
+    watch = keras.callbacks.LambdaCallback(on_epoch_end=lambda _, logs: seen.update(logs))
+    changes = {"identity.network": "train", "identity.training_share": 0.5}
+    train(quick_config(rendered, changes), tmp_path, callbacks=[watch])
+    assert {"likeness", "identity"} <= {name.rpartition("/")[2] for name in seen}

@@ -14,7 +14,7 @@ from ivi_tf.networks.layers import Network, from_bytes, held_weights
 from ivi_tf.networks.projected import Judgement
 from ivi_tf.tasks.gan.objective import identity_loss
 from ivi_tf.tasks.gan.settings import GanConfig
-from ivi_tf.tasks.gan.vae_gan.scenes import is_scene
+from ivi_tf.tasks.gan.vae_gan.scenes import centrality
 from ivi_tf.tasks.gan.vae_gan.whitening import Whitening, shielded
 from ivi_tf.training import losses
 from ivi_tf.training.augment import Augmenter
@@ -28,8 +28,7 @@ EMPHASES = np.array([0.5, 1.0, 0.05, 0.05], np.float32)  # Of a fake's labels, a
 
 def centre_weights(resolution: int, weight: float) -> np.ndarray:
     """[H, W], with a mean of 1. In aligned pictures the subject is in the middle, and the rim is mostly chance."""
-    places = np.linspace(-1, 1, resolution)
-    weights = 1 + weight * np.exp(-((places[:, None] - 0.1) ** 2) / 0.5 - places**2 / 0.3)
+    weights = 1 + weight * centrality(resolution)
     return (weights / weights.mean()).astype(np.float32)
 
 
@@ -151,8 +150,9 @@ class Objective:
         difficulty = tf.stop_gradient(scalars["Loss/pixels"]) / USUAL_ERROR
         loss = difficulty * scalars["Loss/adversarial"] + config.loss.readout_weight * scalars["Loss/auxiliary_fakes"]
         if self.embedder:
-            # The partner has another scene, so the person must be in the rest of the latent.
-            elsewhere = tf.where(is_scene(layout.latent_size), _copied(batch["latents"]), latents)
+            # A third of the partner's latent is redrawn, so that the person does not rest on all of it.
+            is_redrawn = np.arange(layout.latent_size) >= layout.latent_size - layout.latent_size // 3
+            elsewhere = tf.where(is_redrawn, _copied(batch["latents"]), latents)
             partners = self.generator(elsewhere, _drawn(batch["partner_rho"]))
             scalars["Loss/identity"] = identity_loss(self.embedder, config.identity.loss, drawn, partners)
             loss += config.identity.weight * scalars["Loss/identity"]

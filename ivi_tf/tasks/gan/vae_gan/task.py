@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from ivi_tf.core.factors import draw_rho
+from ivi_tf.core.parallel import batch_size, batches
 from ivi_tf.networks import coordinates
 from ivi_tf.networks.encoder import Encoder
-from ivi_tf.networks.layers import Network, from_bytes
+from ivi_tf.networks.layers import Network, pool
 from ivi_tf.tasks.backbone import load_backbone
 from ivi_tf.tasks.gan.base import BaseGanTask
 from ivi_tf.tasks.gan.settings import GanConfig
+from ivi_tf.tasks.gan.vae_gan import scenes
 from ivi_tf.tasks.gan.vae_gan.objective import Objective
 from ivi_tf.tasks.gan.vae_gan.pseudo_labels import RealCoordinates
-from ivi_tf.tasks.gan.vae_gan.scenes import find_scene, is_scene
 from ivi_tf.tasks.gan.vae_gan.transfer import transfer
 from ivi_tf.tasks.gan.vae_gan.whitening import Whitening
 from ivi_tf.training.augment import Augmenter
@@ -55,12 +57,18 @@ class VaeGanTask(BaseGanTask):
         return {"G": self.ema, "E": self.encoder, "D": self.discriminator}
 
     def further_arrays(self) -> dict[str, np.ndarray]:
-        if self.embedder:
-            size = self.layout.latent_size
-            return {"scene_axes": np.eye(size, dtype=np.float32)[:, is_scene(size)]}
-        encode = tf.function(lambda images: self.encoder.encode(from_bytes(images))[0], autograph=False)
-        axes = find_scene(self.dataset, self.resolution, encode)
-        return {} if axes is None else {"scene_axes": axes}
+        if (ratio := scenes.real_rim_ratio(self.dataset)) is None:
+            return {}
+        rng, shrink = np.random.default_rng(0), max(1, self.resolution // scenes.RESOLUTION)
+        rho = draw_rho(self.factors, self.draw_labels(self.records, scenes.PICTURES, rng), rng)
+        traced = tf.function(lambda *both: pool(self.ema(*both), shrink), autograph=False)
+
+        def render(*both: np.ndarray) -> np.ndarray:
+            size = max(2, batch_size(self.resolution))
+            return np.concatenate(list(map(traced, *(batches(each, size) for each in both), strict=True)))
+
+        axes = scenes.scene_axes(render, self.layout.latent_size, rho, ratio)
+        return {"scene_axes": axes} if axes.size else {}
 
     def copy_weights(self, model: Path) -> None:
         transfer(model, self.layout, {**self.stored_networks(), "G": self.generator})
