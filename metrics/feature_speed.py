@@ -16,7 +16,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from control import print_table
 from onnxruntime import InferenceSession
@@ -35,6 +34,8 @@ PER_PERSON = 5
 
 def ways(model: Model, scratch: Path) -> Callable[[int], dict[str, Callable[[], object]]]:
     """Exports the model once, and gives the ways for any count of pictures."""
+    import tensorflow as tf  # After `ivi_tf`, which turns oneDNN on.
+
     saved = tf.saved_model.load(str(export(model, scratch / "saved")))
     lite = Interpreter(str(export(model, scratch / "tflite", format="tflite") / "model.tflite"))
     session = InferenceSession(export(model, scratch / "onnx", format="onnx") / "model.onnx")

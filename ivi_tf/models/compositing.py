@@ -17,8 +17,7 @@ def _detail_gain(small: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
     """[N, S, S, 1]: how much of the local contrast an edit keeps, by regression as in a guided filter. It is 1 where
     nothing changes or hair is only recoloured, and 0 where something else is drawn, so that no ghost shows through."""
 
-    def local(x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.avg_pool2d(x, 3, 1, "SAME")
+    local = motion.local_means
 
     def covariance(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
         return tf.reduce_mean(local(a * b) - local(a) * local(b), -1, keepdims=True)

@@ -1,8 +1,7 @@
 """How things move between generated pictures, so that a photograph's own pixels can be moved with them."""
 
+import numpy as np
 import tensorflow as tf
-
-from ivi_tf.networks.layers import pool
 
 RESOLUTION = 64  # Motion is found at this size at most.
 REFINEMENTS = 2  # For each pair of pictures.
@@ -32,9 +31,21 @@ def resized(flow: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
     return tf.image.resize(flow * (tf.cast(size, tf.float32) / flow.shape[1]), (size, size))
 
 
-def _blurred(x: tf.Tensor) -> tf.Tensor:
-    window = x.shape[1] // 16 * 2 + 1
-    return tf.nn.avg_pool2d(tf.nn.avg_pool2d(x, window, 1, "SAME"), window, 1, "SAME")
+def box_means(planes: tf.Tensor, window: int, times: int = 1) -> tf.Tensor:
+    """[..., S, S]: the mean of each place's neighbourhood, so many times. Without oneDNN, pooling is far slower."""
+    size = planes.shape[-1]
+    near = np.abs(np.arange(size) - np.arange(size)[:, None]) <= window // 2
+    weights = np.linalg.matrix_power(near / near.sum(1, keepdims=True), times).astype(np.float32)
+    return tf.matmul(weights, tf.matmul(planes, weights.T))
+
+
+def local_means(x: tf.Tensor) -> tf.Tensor:
+    """[N, S, S, C]: over 3x3 pixels."""
+    return tf.transpose(box_means(tf.transpose(x, [0, 3, 1, 2]), 3), [0, 2, 3, 1])
+
+
+def _blurred(planes: tf.Tensor) -> tf.Tensor:
+    return box_means(planes, planes.shape[-1] // 16 * 2 + 1, 2)
 
 
 def _correction(moving: tf.Tensor, fixed: tf.Tensor) -> tf.Tensor:
@@ -42,20 +53,29 @@ def _correction(moving: tf.Tensor, fixed: tf.Tensor) -> tf.Tensor:
     padded = tf.pad((moving + fixed) / 4, [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC")
     down, across = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1], padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
     error = fixed - moving
-    products = tf.concat([down * down, down * across, across * across, down * error, across * error], -1)
-    yy, xy, xx, ye, xe = tf.unstack(_blurred(products), axis=-1)
+    products = tf.stack([down * down, down * across, across * across, down * error, across * error])
+    yy, xy, xx, ye, xe = tf.unstack(_blurred(products[..., 0]))
     yy, xx = yy + DAMPING, xx + DAMPING
     step = tf.stack([xx * ye - xy * xe, yy * xe - xy * ye], -1) / (yy * xx - xy * xy)[..., None]
     return tf.clip_by_value(step, -1.5, 1.5)
 
 
+def _grey(images: tf.Tensor) -> tf.Tensor:
+    """At `RESOLUTION` or less. A product is much quicker than a mean over so few channels."""
+    shrink = max(1, images.shape[1] // RESOLUTION)
+    blocks = tf.nn.space_to_depth(images, shrink) if shrink > 1 else images
+    _, size, _, channels = blocks.shape
+    means = tf.reshape(blocks, [-1, channels]) @ np.full((channels, 1), 1 / channels, np.float32)
+    return tf.reshape(means, [-1, size, size, 1])
+
+
 def track(frames: list[tf.Tensor]) -> tf.Tensor:
     """The flow that warps the last of some gradually changing pictures, in [-1, 1], into the first."""
-    greys = [pool(tf.reduce_mean(each, -1, keepdims=True), max(1, each.shape[1] // RESOLUTION)) for each in frames]
-    details = [grey - _blurred(grey) for grey in greys]  # A change of light is no motion.
+    greys = [_grey(each) for each in frames]
+    details = [grey - _blurred(grey[..., 0])[..., None] for grey in greys]  # A change of light is no motion.
     flow, fixed = tf.concat([tf.zeros_like(details[0])] * 2, -1), details[0]
     for detail in details[1:]:
         for _ in range(REFINEMENTS):
             flow += _correction(warp(detail, flow), fixed)
         fixed = warp(detail, flow)
-    return resized(tf.nn.avg_pool2d(flow, 3, 1, "SAME"), frames[0].shape[1])
+    return resized(local_means(flow), frames[0].shape[1])
