@@ -31,21 +31,20 @@ def resized(flow: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
     return tf.image.resize(flow * (tf.cast(size, tf.float32) / flow.shape[1]), (size, size))
 
 
-def box_means(planes: tf.Tensor, window: int, times: int = 1) -> tf.Tensor:
-    """[..., S, S]: the mean of each place's neighbourhood, so many times. Without oneDNN, pooling is far slower."""
-    size = planes.shape[-1]
-    near = np.abs(np.arange(size) - np.arange(size)[:, None]) <= window // 2
-    weights = np.linalg.matrix_power(near / near.sum(1, keepdims=True), times).astype(np.float32)
-    return tf.matmul(weights, tf.matmul(planes, weights.T))
-
-
 def local_means(x: tf.Tensor) -> tf.Tensor:
-    """[N, S, S, C]: over 3x3 pixels."""
-    return tf.transpose(box_means(tf.transpose(x, [0, 3, 1, 2]), 3), [0, 2, 3, 1])
+    """[N, S, S, C]: over 3x3 pixels. Without oneDNN, pooling is far slower, here and in `_blurred`."""
+    counts = np.convolve(np.ones(x.shape[1], np.float32), np.ones(3, np.float32), "same")
+    x = tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]])
+    x = x[:, :-2] + x[:, 1:-1] + x[:, 2:]
+    return (x[:, :, :-2] + x[:, :, 1:-1] + x[:, :, 2:]) / np.outer(counts, counts)[..., None]
 
 
 def _blurred(planes: tf.Tensor) -> tf.Tensor:
-    return box_means(planes, planes.shape[-1] // 16 * 2 + 1, 2)
+    """[..., S, S]: the mean over an eighth of the width, taken twice."""
+    places = np.arange(planes.shape[-1])
+    near = np.abs(places - places[:, None]) <= len(places) // 16
+    weights = np.linalg.matrix_power(near / near.sum(1, keepdims=True), 2).astype(np.float32)
+    return tf.matmul(weights, tf.matmul(planes, weights.T))
 
 
 def _correction(moving: tf.Tensor, fixed: tf.Tensor) -> tf.Tensor:
